@@ -1,0 +1,25 @@
+//! What users write, one struct for each map. A struct's first field is also its short form.
+
+mod action;
+mod automation;
+mod duration;
+mod event;
+mod files;
+mod rules;
+mod schedule;
+mod setting;
+mod settings;
+mod snapshot;
+mod steps;
+
+pub use action::Action;
+pub use automation::{Automation, Batching, Throttle, Trigger};
+pub use duration::Duration;
+pub use event::{BUILT_IN_EVENTS, EventType, Watch, Webhook};
+pub use files::{Delimiter, Export, Format, Formulas, Move, Read};
+pub use rules::{ColumnTest, InSnapshot, Pattern, Rule, RuleGroup, Ruleset, Validate};
+pub use schedule::{Catchup, Cron, Schedule, Zone};
+pub use setting::Setting;
+pub use settings::{Concurrency, Limits, OnError, Retention, Retry, WhenBusy};
+pub use snapshot::{Batches, Keep, Snapshot, SnapshotScope};
+pub use steps::{Call, Compare, Fire, ForEach, Load, Query, Save, Split};

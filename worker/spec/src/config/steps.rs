@@ -1,0 +1,99 @@
+//! The steps that work on tables, snapshots and events.
+
+use std::num::NonZeroU32;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use crate::yaml::Node;
+use crate::{Block, Name, Sql, Template};
+
+/// Runs a query over `input` and over earlier steps by id.
+#[derive(Debug, Deserialize)]
+pub struct Query {
+    /// The compiler fills it in from `file`.
+    pub query: Option<Sql>,
+    pub file: Option<Name>,
+    /// Sets this parameter from the result's one cell.
+    pub into: Option<Name>,
+}
+
+/// Parts a table in two: the chosen rows, and `.rest`.
+#[derive(Debug, Deserialize)]
+pub struct Split {
+    #[serde(rename = "where")]
+    pub condition: Option<Sql>,
+    pub first: Option<Template>,
+}
+
+/// Finds how the input differs from another table.
+#[derive(Debug, Deserialize)]
+pub struct Compare {
+    pub against: Name,
+    pub key: Vec<String>,
+    /// Numbers that differ by no more than this are the same.
+    pub tolerance: Option<Template>,
+}
+
+/// Saves the input table as a batch that later runs can load.
+#[derive(Debug, Deserialize)]
+pub struct Save {
+    pub snapshot: Name,
+    /// Replaces the earlier batch with this label, so that a second run adds no duplicates.
+    pub replace: Option<Template>,
+    /// Updates the rows that have the same values in these columns, and adds the others.
+    #[serde(default)]
+    pub key: Vec<String>,
+}
+
+/// Loads a snapshot: all its batches as one table, oldest first.
+#[derive(Debug, Deserialize)]
+pub struct Load {
+    pub snapshot: Name,
+    /// Only this many of the newest batches.
+    pub last: Option<Template>,
+    /// Only batches saved at or after this date or time, or within this duration.
+    pub since: Option<Template>,
+    /// Adds `batch_number`, `batch_label`, `batch_time` and `batch_run`.
+    #[serde(default)]
+    pub batch_columns: bool,
+}
+
+/// Fires an event when the run commits.
+#[derive(Debug, Deserialize)]
+pub struct Fire {
+    pub event: Name,
+    #[serde(default)]
+    pub with: IndexMap<Name, Template>,
+    /// Fires once a row. A field that `with` leaves out takes the column of its name.
+    pub each: Option<Each>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Each {
+    Row,
+}
+
+/// Runs steps once for each group, row or value.
+#[derive(Debug, Deserialize)]
+pub struct ForEach {
+    #[serde(default)]
+    pub by: Vec<String>,
+    pub each: Option<Each>,
+    #[serde(rename = "in")]
+    pub list: Option<Template>,
+    pub(crate) steps: Node,
+    /// How many iterations may run at once. By default, one for each core.
+    pub concurrency: Option<NonZeroU32>,
+    #[serde(skip)]
+    pub body: Block,
+}
+
+/// Runs another workflow inside this run, on the input table.
+#[derive(Debug, Deserialize)]
+pub struct Call {
+    pub workflow: Name,
+    #[serde(default)]
+    pub with: IndexMap<Name, Template>,
+}

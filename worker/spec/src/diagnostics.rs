@@ -1,0 +1,95 @@
+//! Problems in definitions, with their place and remedy.
+
+use std::fmt;
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Sources;
+
+/// Bytes of one of a project's `Sources`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Span {
+    pub file: u32,
+    pub start: usize,
+    pub end: usize,
+}
+
+impl Span {
+    pub fn new(file: u32, bytes: Range<usize>) -> Self {
+        Self { file, start: bytes.start, end: bytes.end }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Problem {
+    span: Span,
+    message: String,
+    help: Option<String>,
+}
+
+impl Problem {
+    /// `text` is `what is wrong; the remedy`, like every error in Eddy.
+    pub fn error(span: Span, text: impl Into<String>) -> Self {
+        let text = text.into();
+        match text.rsplit_once("; ") {
+            Some((message, help)) => Self { span, message: message.into(), help: Some(help.into()) },
+            None => Self { span, message: text, help: None },
+        }
+    }
+
+    pub(crate) fn with_help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+}
+
+/// A problem with its place worked out.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Diagnostic {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+    pub message: String,
+    pub help: Option<String>,
+    /// The whole report, with the line quoted.
+    pub rendered: String,
+}
+
+/// Everything that is wrong with a project, in the order of its files.
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+pub struct Diagnostics(pub Vec<Diagnostic>);
+
+impl Diagnostics {
+    pub fn new(mut problems: Vec<Problem>, sources: &Sources) -> Self {
+        problems.sort();
+        problems.dedup();
+        Self(problems.into_iter().map(|problem| place(problem, sources)).collect())
+    }
+}
+
+fn place(problem: Problem, sources: &Sources) -> Diagnostic {
+    let Problem { span, message, help } = problem;
+    let (file, source) = sources.file(span.file);
+    let (line, column) = sources.line_and_column(span);
+    let start = span.start.min(source.len());
+    let line_start = source[..start].rfind('\n').map_or(0, |at| at + 1);
+    let text = source[line_start..].lines().next().unwrap_or_default();
+    let marked = (start - line_start).min(text.len())..(span.end.max(start) - line_start).min(text.len());
+    let mut report = Level::ERROR
+        .primary_title(&message)
+        .element(Snippet::source(text).line_start(line).path(file).annotation(AnnotationKind::Primary.span(marked)));
+    if let Some(help) = &help {
+        report = report.element(Level::HELP.message(help));
+    }
+    let rendered = Renderer::plain().render(&[report]).to_string();
+    Diagnostic { file: file.into(), line, column, message, help, rendered }
+}
+
+impl fmt::Display for Diagnostics {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let reports: Vec<&str> = self.0.iter().map(|problem| problem.rendered.as_str()).collect();
+        f.write_str(&reports.join("\n\n"))
+    }
+}

@@ -1,0 +1,17 @@
+//! Definitions, templates and their compiler, and what the server and a worker say to each other.
+
+mod compile;
+pub mod config;
+mod diagnostics;
+mod project;
+pub mod protocol;
+pub mod records;
+mod sources;
+mod template;
+mod yaml;
+
+pub use diagnostics::{Diagnostic, Diagnostics, Problem, Span};
+pub use project::{Access, Block, Liveness, MAIN, Project, Step, TableSource, Vars, Workflow};
+pub use sources::{PROJECT_FILE, Sources};
+pub use template::{Bound, BoundSql, Expression, Reference, Rows, Scope, Sql, Template, find_column, path_segment};
+pub use yaml::Name;

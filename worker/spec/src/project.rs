@@ -1,0 +1,192 @@
+//! A compiled project: checked, resolved and ready to run.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use eddy_events::{Fields, Record};
+use indexmap::IndexMap;
+use jiff::tz::TimeZone;
+
+use crate::config::{
+    Action, Automation, Concurrency, Duration, EventType, Limits, OnError, Retention, Retry, Schedule, Snapshot,
+};
+use crate::{Bound, Expression, Reference, Sources, Span};
+
+/// The name of a step's own table, as against `ID.OUTPUT`.
+pub const MAIN: &str = "";
+
+#[derive(Debug)]
+pub struct Project {
+    pub name: String,
+    pub dir: PathBuf,
+    pub sources: Sources,
+    /// Names this version of the definitions.
+    pub digest: String,
+    pub timezone: TimeZone,
+    pub folders: Vec<String>,
+    /// Files that settings are read from, which no step may touch.
+    pub secret_files: Vec<String>,
+    pub limits: Limits,
+    pub retention: Retention,
+    pub vars: Vars,
+    pub events: IndexMap<String, EventType>,
+    pub automations: IndexMap<String, Automation>,
+    pub snapshots: IndexMap<String, Snapshot>,
+    pub workflows: IndexMap<String, Workflow>,
+    /// For each event, the positions of the automations that listen to it.
+    pub(crate) listeners: HashMap<String, Vec<usize>>,
+}
+
+impl Project {
+    pub fn listeners(&self, event: &str) -> impl Iterator<Item = &Automation> {
+        self.listeners.get(event).into_iter().flatten().map(|at| &self.automations[*at])
+    }
+
+    pub fn listens_to(&self, event: &str) -> bool {
+        self.listeners.contains_key(event)
+    }
+
+    /// The events of other spaces that it listens to, as space and name.
+    pub fn foreign_events(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.listeners.keys().filter_map(|event| event.split_once('/'))
+    }
+}
+
+/// Global parameters. One that has no value here fails only the templates that read it.
+#[derive(Debug, Default)]
+pub struct Vars {
+    pub(crate) values: Arc<Record>,
+    pub(crate) unresolved: IndexMap<String, String>,
+}
+
+impl Vars {
+    pub fn bind(&self, reference: &Reference) -> Result<Bound, String> {
+        match reference.members().find_map(|name| self.unresolved.get_key_value(name)) {
+            Some((name, reason)) => Err(format!("`vars.{name}` has no value: {reason}")),
+            None => Ok(Bound::record(self.values.clone())),
+        }
+    }
+
+    pub(crate) fn names(&self) -> Vec<String> {
+        self.values.keys().chain(self.unresolved.keys()).cloned().collect()
+    }
+}
+
+#[derive(Debug)]
+pub struct Workflow {
+    pub name: String,
+    pub description: Option<String>,
+    pub owner: Option<String>,
+    /// A draft runs by hand only.
+    pub published: bool,
+    pub params: Fields,
+    pub body: Block,
+    pub schedule: Option<Schedule>,
+    pub timeout: Option<Duration>,
+    pub concurrency: Option<Concurrency>,
+}
+
+/// A list of steps: a workflow's, or a loop's.
+#[derive(Debug, Default)]
+pub struct Block {
+    pub steps: Vec<Step>,
+    pub access: Access,
+    /// Without and with a reader for the block's last table.
+    pub(crate) liveness: [Vec<Liveness>; 2],
+}
+
+impl Block {
+    pub fn liveness(&self, result_wanted: bool) -> &[Liveness] {
+        &self.liveness[usize::from(result_wanted)]
+    }
+
+    /// Every step, those in loops too.
+    pub fn all_steps(&self) -> Vec<&Step> {
+        let mut all = Vec::new();
+        for step in &self.steps {
+            all.push(step);
+            if let Action::ForEach(each) = &step.action {
+                all.extend(each.body.all_steps());
+            }
+        }
+        all
+    }
+}
+
+#[derive(Debug)]
+pub struct Step {
+    /// As given, or else the action's name and the step's position, as in `export#2`.
+    pub id: String,
+    pub span: Span,
+    pub action_name: &'static str,
+    pub action: Action,
+    pub condition: Option<Expression>,
+    pub timeout: Option<Duration>,
+    pub retry: Option<Retry>,
+    pub on_error: OnError,
+    pub commit: bool,
+    /// Positions of the steps in its block that it waits for.
+    pub needs: Vec<usize>,
+    /// Absent where it takes the table that its block was given.
+    pub input: Option<TableSource>,
+}
+
+/// A table of the step at `step`, in the block that lies `up` loops further out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TableSource {
+    pub up: usize,
+    pub step: usize,
+    pub output: &'static str,
+}
+
+/// Who reads a step's tables, so that none is made, kept or stored for nobody.
+#[derive(Clone, Debug, Default)]
+pub struct Liveness {
+    pub outputs: Vec<&'static str>,
+    /// How many steps read them. The block's end counts as one, where its result is wanted.
+    pub readers: usize,
+    /// Positions of the steps whose tables this one reads.
+    pub reads: Vec<usize>,
+}
+
+/// The stored state that steps touch, through loops and calls too. Locks follow from it.
+#[derive(Clone, Debug, Default)]
+pub struct Access {
+    pub loads: BTreeSet<String>,
+    pub saves: BTreeSet<String>,
+    /// Snapshots that a save replaces as a whole, or updates by key.
+    pub rewrites: BTreeSet<String>,
+    /// Kept parameters that it sets, as `workflow/name`.
+    pub keeps: BTreeSet<String>,
+    /// Whether it sets a parameter of the workflow that it is part of.
+    pub sets_params: bool,
+    pub fires: bool,
+    /// Whether it may commit or stop the run before its own end.
+    pub acts_early: bool,
+}
+
+impl Access {
+    /// Whether what it writes to a snapshot may depend on what was there.
+    pub fn needs_to_itself(&self, snapshot: &str) -> bool {
+        self.rewrites.contains(snapshot) || (self.saves.contains(snapshot) && self.loads.contains(snapshot))
+    }
+
+    pub fn writes(&self) -> bool {
+        self.fires || !self.saves.is_empty() || !self.keeps.is_empty()
+    }
+
+    /// Whether iterations with this access could see or overtake each other if run side by side.
+    pub fn is_order_dependent(&self) -> bool {
+        self.sets_params || self.acts_early || !self.keeps.is_empty() || !self.loads.is_disjoint(&self.saves)
+    }
+
+    pub(crate) fn include(&mut self, other: &Self) {
+        self.loads.extend(other.loads.iter().cloned());
+        self.saves.extend(other.saves.iter().cloned());
+        self.rewrites.extend(other.rewrites.iter().cloned());
+        self.keeps.extend(other.keeps.iter().cloned());
+        self.fires |= other.fires;
+        self.acts_early |= other.acts_early;
+    }
+}

@@ -1,0 +1,244 @@
+//! Runs, chains and batches, as they are stored and as the API shows them.
+
+use eddy_events::{Id, Record, Value};
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use jiff::civil::Date;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+/// The numbers are part of the store's format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Queued = 1,
+    Running = 2,
+    Waiting = 3,
+    Parked = 4,
+    Succeeded = 5,
+    Failed = 6,
+    Cancelled = 7,
+    Skipped = 8,
+}
+
+impl Status {
+    pub const ALL: [Self; 8] = [
+        Self::Queued,
+        Self::Running,
+        Self::Waiting,
+        Self::Parked,
+        Self::Succeeded,
+        Self::Failed,
+        Self::Cancelled,
+        Self::Skipped,
+    ];
+
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Queued | Self::Running | Self::Waiting | Self::Parked)
+    }
+
+    pub fn name(self) -> &'static str {
+        ["queued", "running", "waiting", "parked", "succeeded", "failed", "cancelled", "skipped"][self as usize - 1]
+    }
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.name().fmt(f)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Run {
+    pub id: Id,
+    pub number: u64,
+    pub workflow: String,
+    pub chain: Id,
+    pub status: Status,
+    /// As it was started with. A kept parameter is here only if it was given.
+    pub params: Record,
+    #[schemars(with = "String")]
+    pub date: Date,
+    pub cause: Cause,
+    #[schemars(with = "String")]
+    pub created_at: Timestamp,
+    #[schemars(with = "Option<String>")]
+    pub started_at: Option<Timestamp>,
+    #[schemars(with = "Option<String>")]
+    pub finished_at: Option<Timestamp>,
+    pub error: Option<String>,
+    pub steps: Vec<StepRecord>,
+    /// When a waiting or throttled run goes on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub wake_at: Option<Timestamp>,
+    /// Why it was stopped, skipped or parked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// How often it was retried by hand.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retries: u32,
+    /// How many records its journal has.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub journal: u64,
+    /// The versions of what its journal was made from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reads: Vec<(Resource, u64)>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Stored state that runs read and write.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Resource {
+    Snapshot(String),
+    /// As `workflow/name`.
+    Param(String),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Cause {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event: Option<Id>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub automation: Option<String>,
+    /// The run that fired the event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Id>,
+    /// The schedule's slot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub slot: Option<Timestamp>,
+    /// Runs before this one in its line that shrank no snapshot.
+    pub idle_hops: u64,
+    /// Automations on built-in events that have fired in this line, and so will not again.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub alerts: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StepRecord {
+    pub id: String,
+    pub action: String,
+    pub status: Status,
+    #[schemars(with = "String")]
+    pub started_at: Timestamp,
+    pub micros: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rows: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// What it did, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// Attempts after the first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retries: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub iterations: Option<Iterations>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Iterations {
+    pub total: u64,
+    pub succeeded: u64,
+    pub failed: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Chain {
+    pub id: Id,
+    pub number: u64,
+    pub status: Status,
+    /// The workflow or event that it began with.
+    pub name: String,
+    /// Its first run.
+    pub run: Option<Id>,
+    /// The digest of the definitions that it keeps.
+    pub definitions: String,
+    #[schemars(with = "String")]
+    pub created_at: Timestamp,
+    #[schemars(with = "Option<String>")]
+    pub finished_at: Option<Timestamp>,
+    pub runs: Counts,
+    pub workflows: IndexMap<String, Counts>,
+    pub events: u64,
+    /// Runs made since it began or was last resumed.
+    pub spent: u64,
+    /// Why it is parked. While this is set, its new runs are held.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parked: Option<String>,
+    /// As in `Cause`, for the line that it began in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub alerts: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cancelled: bool,
+    /// When it took newer definitions, so as to go on with a draft that has since been published.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub redefined_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Counts {
+    pub succeeded: u64,
+    pub failed: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub cancelled: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub skipped: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub parked: u64,
+    /// Queued, running or waiting.
+    #[serde(skip_serializing_if = "is_default")]
+    pub active: u64,
+}
+
+impl Counts {
+    pub fn of(&mut self, status: Status) -> &mut u64 {
+        match status {
+            Status::Succeeded => &mut self.succeeded,
+            Status::Failed => &mut self.failed,
+            Status::Cancelled => &mut self.cancelled,
+            Status::Skipped => &mut self.skipped,
+            Status::Parked => &mut self.parked,
+            Status::Queued | Status::Running | Status::Waiting => &mut self.active,
+        }
+    }
+}
+
+/// Names the bytes of a stored table, which never change.
+pub type BlobId = Uuid;
+
+/// Rows of a stored table. Taking the top off a queue is a new range, not a new table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct TableRef {
+    #[schemars(with = "String")]
+    pub blob: BlobId,
+    pub offset: u64,
+    pub rows: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Batch {
+    pub number: u64,
+    /// From `replace`. Null is a label too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<Value>,
+    pub table: TableRef,
+    #[schemars(with = "String")]
+    pub time: Timestamp,
+    /// Absent for an imported batch.
+    pub run: Option<Id>,
+    pub event: Option<Id>,
+    pub chain: Option<Id>,
+}
+
+/// Each column's name and the name of its type. A column of nulls has no type yet.
+pub type ColumnTypes = IndexMap<String, Option<String>>;

@@ -1,0 +1,103 @@
+//! The text of a project's definitions. A chain keeps these, and so outlives any edit.
+
+use std::io;
+use std::path::Path;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::Span;
+
+pub const PROJECT_FILE: &str = "eddy.yaml";
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sources {
+    files: IndexMap<String, String>,
+    /// The files that each `include` pattern matched.
+    globs: IndexMap<String, Vec<String>>,
+}
+
+impl Sources {
+    /// A project of one file.
+    pub fn of(yaml: &str) -> Self {
+        Self { files: [(PROJECT_FILE.into(), yaml.into())].into(), ..Self::default() }
+    }
+
+    pub fn file(&self, index: u32) -> (&str, &str) {
+        self.files.get_index(index as usize).map_or((PROJECT_FILE, ""), |(path, text)| (path, text))
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.keys().map(String::as_str)
+    }
+
+    pub fn patterns(&self) -> impl Iterator<Item = &str> {
+        self.globs.keys().map(String::as_str)
+    }
+
+    pub(crate) fn mentions(&self, word: &str) -> bool {
+        self.files.values().any(|text| text.contains(word))
+    }
+
+    pub fn line_and_column(&self, span: Span) -> (usize, usize) {
+        let before = self.file(span.file).1.get(..span.start).unwrap_or_default();
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        (before.matches('\n').count() + 1, line.chars().count() + 1)
+    }
+
+    /// As `eddy.yaml:12`.
+    pub fn place(&self, span: Span) -> String {
+        format!("{}:{}", self.file(span.file).0, self.line_and_column(span).0)
+    }
+
+    pub fn digest(&self) -> String {
+        let mut hash = Sha256::new();
+        for part in self.files.iter().flat_map(|(path, text)| [path, text]) {
+            hash.update(part.len().to_le_bytes());
+            hash.update(part);
+        }
+        hash.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// Whether the files in `dir` are no longer these.
+    pub fn differ_from(&self, dir: &Path) -> bool {
+        let mut now = Loader { dir: Some(dir), sources: Self::default() };
+        self.paths().for_each(|path| drop(now.read(path)));
+        self.patterns().for_each(|pattern| drop(now.glob(pattern)));
+        now.sources != *self
+    }
+}
+
+/// Gives the compiler its files, from what is already recorded or else from the project's folder.
+pub(crate) struct Loader<'a> {
+    pub dir: Option<&'a Path>,
+    pub sources: Sources,
+}
+
+impl Loader<'_> {
+    pub fn read(&mut self, path: &str) -> io::Result<(u32, String)> {
+        if !self.sources.files.contains_key(path) {
+            let full = self.dir.ok_or(io::ErrorKind::NotFound)?.join(path);
+            if full.metadata()?.len() > MAX_FILE_BYTES {
+                return Err(io::Error::other("it is larger than 16 MiB"));
+            }
+            let text = std::fs::read_to_string(full)?;
+            self.sources.files.insert(path.into(), text.trim_start_matches('\u{feff}').into());
+        }
+        let (index, _, text) = self.sources.files.get_full(path).ok_or(io::ErrorKind::NotFound)?;
+        Ok((index as u32, text.clone()))
+    }
+
+    pub fn glob(&mut self, pattern: &str) -> Result<Vec<String>, glob::PatternError> {
+        if let (Some(dir), false) = (self.dir, self.sources.globs.contains_key(pattern)) {
+            let rooted = Path::new(&glob::Pattern::escape(&dir.to_string_lossy())).join(pattern);
+            let visible = glob::MatchOptions { require_literal_leading_dot: true, ..Default::default() };
+            let found = glob::glob_with(&rooted.to_string_lossy(), visible)?.flatten();
+            let relative = found.map(|path| path.strip_prefix(dir).unwrap_or(&path).display().to_string());
+            self.sources.globs.insert(pattern.into(), relative.collect());
+        }
+        Ok(self.sources.globs.get(pattern).cloned().unwrap_or_default())
+    }
+}

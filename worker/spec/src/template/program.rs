@@ -1,0 +1,181 @@
+//! Compiles a template once, and runs it.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use eddy_events::{Value, suggest};
+use minijinja::machinery::{self, CodeGenerator, Instruction, Instructions};
+use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value as Jinja};
+
+use super::escape::{self, BoundValues, Target};
+use super::{Bound, bridge, filters, operators};
+
+/// Enough to write out a table of a million rows; a template that never ends runs out.
+const FUEL: u64 = 200_000_000;
+
+pub(super) static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut environment = Environment::new();
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_fuel(Some(FUEL));
+    environment.set_debug(false);
+    environment.set_formatter(escape::format);
+    filters::register(&mut environment);
+    operators::register(&mut environment);
+    environment
+});
+
+/// Where a template's names come from. Only those that it reads are asked for.
+pub trait Scope {
+    fn lookup(&self, reference: &Reference) -> Result<Option<Bound>, String>;
+}
+
+/// A name that a template reads, and the paths that it follows from it: `steps` and `[[a, rows]]`.
+#[derive(Debug)]
+pub struct Reference {
+    pub root: String,
+    pub paths: Vec<Vec<String>>,
+}
+
+impl Reference {
+    pub fn members(&self) -> impl Iterator<Item = &str> {
+        self.paths.iter().filter_map(|path| path.first()).map(String::as_str)
+    }
+}
+
+self_cell::self_cell!(
+    struct Code {
+        owner: String,
+        #[covariant]
+        dependent: Instructions,
+    }
+);
+
+pub(super) struct Program {
+    code: Code,
+    pub references: Vec<Reference>,
+}
+
+impl std::fmt::Debug for Program {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.source().fmt(f)
+    }
+}
+
+impl Program {
+    pub fn expression(source: &str) -> Result<Self, String> {
+        let names = ENVIRONMENT.compile_expression(source).map_err(invalid)?.undeclared_variables(true);
+        let code = Code::try_new(source.into(), |source| {
+            let mut generator = CodeGenerator::new("template", source);
+            generator.compile_expr(&machinery::parse_expr(source).map_err(invalid)?);
+            finish(generator)
+        })?;
+        Ok(Self { code, references: group(names) })
+    }
+
+    pub fn text(source: &str) -> Result<Self, String> {
+        let names = ENVIRONMENT.template_from_str(source).map_err(invalid)?.undeclared_variables(true);
+        let code = Code::try_new(source.into(), |source| {
+            let syntax = minijinja::syntax::SyntaxConfig::builder().keep_trailing_newline(true).build();
+            let mut generator = CodeGenerator::new("template", source);
+            generator.compile_stmt(&machinery::parse(source, "template", syntax.map_err(invalid)?).map_err(invalid)?);
+            finish(generator)
+        })?;
+        Ok(Self { code, references: group(names) })
+    }
+
+    pub fn source(&self) -> &str {
+        self.code.borrow_owner()
+    }
+
+    pub fn evaluate(&self, scope: &dyn Scope) -> Result<Value, String> {
+        self.run(scope, Target::Text, |result, _, _| bridge::from_jinja(&result))
+    }
+
+    pub fn holds(&self, scope: &dyn Scope) -> Result<bool, String> {
+        self.run(scope, Target::Text, |result, _, _| Ok(bridge::defined(&result)?.is_true()))
+    }
+
+    /// The text, and for SQL the values that its placeholders stand for.
+    pub fn render(&self, scope: &dyn Scope, target: Target) -> Result<(String, Vec<Value>), String> {
+        self.run(scope, target, |_, text, values| Ok((text, values)))
+    }
+
+    fn run<T>(
+        &self,
+        scope: &dyn Scope,
+        target: Target,
+        finish: impl FnOnce(Jinja, String, Vec<Value>) -> Result<T, Error>,
+    ) -> Result<T, String> {
+        let mut names = Vec::with_capacity(self.references.len());
+        for reference in &self.references {
+            names.extend(scope.lookup(reference)?.map(|bound| (reference.root.as_str(), bound)));
+        }
+        let root = Bound::map(names).0;
+        let (mut text, blocks) = (String::new(), BTreeMap::new());
+        let mut output = machinery::make_string_output(&mut text);
+        let code = self.code.borrow_dependent();
+        let ran = machinery::eval(&ENVIRONMENT, code, root.clone(), &blocks, &mut output, target.auto_escape());
+        drop(output);
+        ran.and_then(|(result, mut state)| {
+            let values = state.get_extension_mut::<BoundValues>().map(std::mem::take).unwrap_or_default();
+            finish(result.unwrap_or_default(), text, values.0)
+        })
+        .map_err(|error| self.explain(&error, &root))
+    }
+
+    fn explain(&self, error: &Error, root: &Jinja) -> String {
+        let first_line: String = self.source().trim().lines().next().unwrap_or_default().chars().take(80).collect();
+        match error.kind() {
+            ErrorKind::UndefinedError => self.missing_name(root).unwrap_or_else(|| {
+                format!("`{first_line}` uses a value that is not there; check the names, or add `| default(…)`")
+            }),
+            ErrorKind::OutOfFuel => format!("`{first_line}` runs too long; do this work in SQL"),
+            kind => format!("in `{first_line}`: {}", error.detail().unwrap_or(&kind.to_string())),
+        }
+    }
+
+    fn missing_name(&self, root: &Jinja) -> Option<String> {
+        for reference in &self.references {
+            for path in &reference.paths {
+                let (mut value, mut walked) = (root.clone(), Vec::new());
+                for name in std::iter::once(&reference.root).chain(path) {
+                    walked.push(name.as_str());
+                    let next = value.get_attr(name).unwrap_or_default();
+                    if next.is_undefined() {
+                        let known = value.try_iter().into_iter().flatten().filter_map(|key| key.to_str());
+                        return Some(format!("`{}` is not defined; {}", walked.join("."), suggest(name, known)));
+                    }
+                    value = next;
+                }
+            }
+        }
+        None
+    }
+}
+
+fn invalid(error: Error) -> String {
+    format!("this template is not valid: {}; check its brackets and quotes", error.detail().unwrap_or("syntax error"))
+}
+
+fn finish(generator: CodeGenerator) -> Result<Instructions, String> {
+    let (mut code, _) = generator.finish();
+    for instruction in (0..).map_while(|at| code.get(at)) {
+        if let Instruction::ApplyFilter(name, ..) = instruction
+            && ENVIRONMENT.empty_state().apply_filter(name, &[]).is_err_and(|e| e.kind() == ErrorKind::UnknownFilter)
+        {
+            return Err(format!("unknown filter `{name}`; {}", suggest(name, filters::COMMON)));
+        }
+    }
+    operators::reroute(&mut code);
+    Ok(code)
+}
+
+fn group(dotted_names: impl IntoIterator<Item = String>) -> Vec<Reference> {
+    let mut roots: BTreeMap<String, Vec<Vec<String>>> = BTreeMap::new();
+    for name in dotted_names.into_iter().collect::<std::collections::BTreeSet<_>>() {
+        let mut parts = name.split('.').map(String::from);
+        roots.entry(parts.next().unwrap_or_default()).or_default().push(parts.collect());
+    }
+    roots.retain(|root, _| ENVIRONMENT.globals().all(|(global, _)| global != root));
+    roots.into_iter().map(|(root, paths)| Reference { root, paths }).collect()
+}

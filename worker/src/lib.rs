@@ -1,0 +1,16 @@
+//! Executes one run. It never opens the store: all that it reads and commits goes through a `Host`.
+
+mod cache;
+mod executor;
+mod files;
+mod frame;
+mod halt;
+mod run;
+mod sandbox;
+mod scope;
+mod step;
+mod steps;
+mod transaction;
+
+pub use executor::Worker;
+pub use frame::STACK_BYTES;

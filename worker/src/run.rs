@@ -1,0 +1,176 @@
+//! One attempt at a run, from its journal to its outcome.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use bytes::Bytes;
+use eddy_spec::protocol::{Blobs, Commit, End, Entry, Host, Job, Lease, Outcome, Staged};
+use eddy_spec::records::{BlobId, StepRecord, TableRef};
+use eddy_spec::{Project, Span};
+use eddy_tables::Table;
+use parking_lot::Mutex;
+
+use crate::cache::Cache;
+use crate::files::Exports;
+use crate::frame::{Deadline, Frame, Params, Setting, Slot};
+use crate::halt::{Halt, Result};
+use crate::sandbox::Sandbox;
+use crate::steps::moves;
+use crate::transaction::Transaction;
+
+const MOVES: &str = "moves";
+
+pub struct Run<'a> {
+    pub job: &'a Job,
+    pub host: &'a dyn Host,
+    pub exports: Exports,
+    /// Held to commit, and to read stored and staged state as one.
+    pub turn: Mutex<()>,
+    pub report: Mutex<Report>,
+    cache: &'a Cache,
+    /// Tables that the host has not been sent yet.
+    unsent: Mutex<HashMap<BlobId, Vec<Bytes>>>,
+    sandbox: OnceLock<Sandbox>,
+}
+
+/// What history shows of the top-level steps.
+#[derive(Default)]
+pub struct Report {
+    pub steps: std::collections::BTreeMap<usize, StepRecord>,
+    pub has_changed: bool,
+    pub failures: Vec<(String, String)>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(job: &'a Job, host: &'a dyn Host, cache: &'a Cache) -> Self {
+        let (turn, report, unsent, sandbox) = Default::default();
+        Self { job, host, exports: Exports::new(job), turn, report, cache, unsent, sandbox }
+    }
+
+    pub fn project(&self) -> &'a Project {
+        &self.job.project
+    }
+
+    pub fn sandbox(&self) -> &Sandbox {
+        self.sandbox.get_or_init(|| Sandbox::new(self.project(), &self.job.state))
+    }
+
+    pub fn place(&self, span: Span) -> String {
+        self.project().sources.place(span)
+    }
+
+    pub fn execute(&self) -> Outcome {
+        let transaction = Transaction::new(self, None, String::new());
+        let result = match self.job.journal.get(MOVES) {
+            Some(Entry::Moves(files)) => moves::carry_out(files).map(|()| None),
+            _ => self.steps(&transaction).and_then(|message| self.succeed(&transaction).map(|()| message)),
+        };
+        let end = match result {
+            Ok(message) => End::Succeeded { message },
+            Err(Halt::Waiting(until)) => End::Waiting { until: until.0 },
+            Err(Halt::Failed { step, error }) => End::Failed { step, error },
+            Err(Halt::Stopped(_) | Halt::Interrupted) => {
+                return Outcome { end: End::Interrupted, commit: Commit::default() };
+            }
+        };
+        let commit =
+            if matches!(end, End::Succeeded { .. }) { transaction.last_commit() } else { transaction.checkpoint() };
+        match commit {
+            Ok(commit) => Outcome { end, commit },
+            Err(Halt::Failed { step, error }) => {
+                Outcome { end: End::Failed { step, error }, commit: Commit::default() }
+            }
+            Err(_) => Outcome { end: End::Interrupted, commit: Commit::default() },
+        }
+    }
+
+    /// Gives the message of a `stop`.
+    fn steps(&self, transaction: &Transaction) -> Result<Option<String>> {
+        let run = &self.job.run;
+        let workflow = &self.project().workflows[&run.workflow];
+        let deadline =
+            workflow.timeout.map(|timeout| Deadline::new("the run", timeout, run.started_at.unwrap_or(run.created_at)));
+        let round = if run.retries == 0 { String::new() } else { run.retries.to_string() };
+        let params = Params::new(workflow, run.params.clone(), transaction, "")?;
+        let setting =
+            Setting { transaction, params: &params, path: String::new(), round, deadline, item: None, row: None };
+        match Frame::new(&workflow.body, None, setting, Slot::Ready(Table::default()), false).run() {
+            Err(Halt::Stopped(message)) => Ok(Some(message)),
+            result => result.map(|_| None),
+        }
+    }
+
+    /// A file is moved only once the commit is on disk, so a run with moves commits before it ends.
+    fn succeed(&self, transaction: &Transaction) -> Result<()> {
+        self.exports.settle()?;
+        let staged = transaction.staged(|staged| {
+            if let Staged::Move { from, to } = staged { Some((from.clone(), to.clone())) } else { None }
+        });
+        if staged.is_empty() {
+            return Ok(());
+        }
+        let mut commit = transaction.last_commit()?;
+        commit.journal.push((MOVES.into(), Entry::Moves(staged.clone())));
+        self.host.commit(commit)?;
+        self.host.sync()?;
+        moves::carry_out(&staged)
+    }
+
+    /// Where the table is, or will be once a commit names it.
+    pub fn store(&self, table: &Table, leases: &mut Vec<Lease>) -> Result<TableRef> {
+        if let Some((place, lease)) =
+            table.stored().and_then(|place| Some((place, self.host.lease(place.blob, false)?)))
+        {
+            leases.push(lease);
+            return Ok(place);
+        }
+        let (place, parts) =
+            (TableRef { blob: BlobId::now_v7(), offset: 0, rows: table.height() as u64 }, table.encode()?);
+        let bytes = parts.iter().map(Bytes::len).sum();
+        leases.extend(self.host.lease(place.blob, true));
+        self.unsent.lock().insert(place.blob, parts);
+        table.mark_stored(place);
+        if table.is_compact() {
+            self.cache.insert(place.blob, table, bytes);
+        }
+        Ok(place)
+    }
+
+    pub fn load(&self, place: TableRef) -> std::result::Result<Table, String> {
+        self.cache.load(place, self)
+    }
+
+    /// Adds what goes with any commit: new tables, the steps so far, and files that are really there.
+    pub fn complete(&self, mut commit: Commit) -> Result<Commit> {
+        if self.host.is_interrupted() {
+            return Err(Halt::Interrupted);
+        }
+        self.exports.settle()?;
+        let named = commit
+            .writes
+            .iter()
+            .filter_map(|write| write.blob())
+            .chain(commit.journal.iter().flat_map(|entry| entry.1.blobs()));
+        let mut unsent = self.unsent.lock();
+        commit.blobs = named.filter_map(|id| unsent.remove_entry(&id)).collect();
+        let mut report = self.report.lock();
+        commit.steps = std::mem::take(&mut report.has_changed).then(|| report.steps.values().cloned().collect());
+        commit.failures = std::mem::take(&mut report.failures);
+        Ok(commit)
+    }
+}
+
+impl Blobs for Run<'_> {
+    fn blob(&self, id: BlobId) -> std::result::Result<Bytes, String> {
+        // In its turn, a table is either unsent or with the host, never on its way.
+        let _turn = self.turn.lock();
+        let unsent = self.unsent.lock().get(&id).map(|parts| parts.concat().into());
+        unsent.map_or_else(|| self.host.blob(id), Ok)
+    }
+}
+
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        self.cache.forget(&Vec::from_iter(self.unsent.get_mut().keys().copied()));
+    }
+}

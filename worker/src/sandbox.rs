@@ -1,0 +1,90 @@
+//! Which files steps may touch.
+
+use std::path::{Component, Path, PathBuf};
+
+use eddy_spec::Project;
+
+pub struct Sandbox {
+    dir: PathBuf,
+    roots: Vec<PathBuf>,
+    state: PathBuf,
+    /// Definitions and secrets.
+    protected: Vec<PathBuf>,
+    includes: Vec<glob::Pattern>,
+}
+
+/// With every link followed, as far as the path exists.
+fn real(path: &Path) -> Option<PathBuf> {
+    let (existing, base) = path.ancestors().find_map(|part| Some((part, part.canonicalize().ok()?)))?;
+    let rest = path.strip_prefix(existing).ok()?;
+    let is_plain = rest.components().all(|part| matches!(part, Component::Normal(_)));
+    is_plain.then(|| base.components().chain(rest.components()).collect())
+}
+
+impl Sandbox {
+    pub fn new(project: &Project, state: &Path) -> Self {
+        let within = |path: &str| real(&project.dir.join(path));
+        let dir = within("").unwrap_or_else(|| project.dir.clone());
+        Self {
+            roots: project.folders.iter().filter_map(|folder| within(folder)).chain([dir.clone()]).collect(),
+            state: real(state).unwrap_or_else(|| state.into()),
+            protected: project
+                .sources
+                .paths()
+                .chain(project.secret_files.iter().map(String::as_str))
+                .filter_map(within)
+                .collect(),
+            includes: project.sources.patterns().filter_map(|pattern| glob::Pattern::new(pattern).ok()).collect(),
+            dir,
+        }
+    }
+
+    pub fn resolve(&self, path: &str) -> Result<PathBuf, String> {
+        let outside =
+            || format!("{path} is outside the project; move it in, or list its folder under `folders` in eddy.yaml");
+        let real = real(&self.dir.join(path))
+            .filter(|real| self.roots.iter().any(|root| real.starts_with(root)))
+            .ok_or_else(outside)?;
+        let whole_segments = glob::MatchOptions { require_literal_separator: true, ..Default::default() };
+        let is_included = real
+            .strip_prefix(&self.dir)
+            .is_ok_and(|own| self.includes.iter().any(|include| include.matches_path_with(own, whole_segments)));
+        if real.starts_with(&self.state)
+            || real.components().any(|part| part.as_os_str() == ".eddy")
+            || self.protected.contains(&real)
+            || is_included
+        {
+            return Err(format!(
+                "{path} is eddy's state, a definition or a secret, which steps cannot touch; use another path"
+            ));
+        }
+        Ok(real)
+    }
+
+    /// The files that `path` names: itself, or else those that its `*` and `?` match, by name.
+    pub fn expand(&self, path: &str) -> Result<Vec<String>, String> {
+        if !path.contains(['*', '?']) || self.dir.join(path).exists() {
+            return Ok(vec![path.into()]);
+        }
+        self.resolve(path.split(['*', '?']).next().unwrap_or_default().rsplit_once('/').map_or("", |parts| parts.0))?;
+        let literal_brackets: String =
+            path.chars().map(|c| if "[]".contains(c) { format!("[{c}]") } else { c.into() }).collect();
+        let pattern = Path::new(&glob::Pattern::escape(&self.dir.to_string_lossy())).join(literal_brackets);
+        let visible = glob::MatchOptions { require_literal_leading_dot: true, ..Default::default() };
+        let found = glob::glob_with(&pattern.to_string_lossy(), visible)
+            .map_err(|error| format!("{path} is not a glob: {}; write it like `in/*.csv`", error.msg))?;
+        let mut files = Vec::new();
+        for file in found {
+            let file = file.map_err(|error| format!("cannot list {path}: {error}; check the folder's permissions"))?;
+            // Office keeps a `~$` lock file beside a workbook that is open.
+            if file.is_file() && !file.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"~$") {
+                files.push(file.strip_prefix(&self.dir).unwrap_or(&file).to_string_lossy().into());
+            }
+        }
+        if files.is_empty() {
+            Err(format!("{path} matches no file; check the pattern, which starts at the project's folder"))
+        } else {
+            Ok(files)
+        }
+    }
+}

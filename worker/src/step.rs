@@ -1,0 +1,259 @@
+//! Runs one step: its condition, attempts, timeout and end.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use eddy_events::{Record, Value};
+use eddy_spec::config::{Action, OnError};
+use eddy_spec::protocol::{Attempt, Entry, Staged, StepEntry};
+use eddy_spec::records::{Iterations, Status, StepRecord};
+use eddy_spec::{MAIN, Step};
+use eddy_tables::Table;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::frame::{Deadline, Finished, Frame, Setting, Slot};
+use crate::halt::{Halt, Result};
+use crate::run::Run;
+use crate::steps;
+use crate::transaction::Unsaved;
+
+/// Inside a loop, a shorter pause is slept through: going on after a real one replays the loop.
+const SHORT_PAUSE: SignedDuration = SignedDuration::from_secs(1);
+const NAP: std::time::Duration = std::time::Duration::from_millis(20);
+
+/// What an action gives back. It changes nothing itself, so a failed attempt leaves no trace.
+#[derive(Default)]
+pub struct Output {
+    /// Without a main table, the step passes its input on.
+    pub tables: Vec<(&'static str, Slot)>,
+    pub value: Value,
+    pub sets: Record,
+    pub staged: Vec<Staged>,
+    pub rows: Option<usize>,
+    pub note: Option<String>,
+    pub iterations: Option<Iterations>,
+    /// For a step that has failed and still has results.
+    pub error: Option<String>,
+}
+
+impl Output {
+    pub fn table(table: Table) -> Self {
+        Self::tables(vec![(MAIN, table)])
+    }
+
+    pub fn tables(tables: Vec<(&'static str, Table)>) -> Self {
+        let rows = tables.iter().find(|table| table.0 == MAIN).map(|table| table.1.height());
+        Self {
+            rows,
+            tables: tables.into_iter().map(|(output, table)| (output, Slot::Ready(table))).collect(),
+            ..Self::default()
+        }
+    }
+}
+
+/// One attempt at a step, as its action sees it.
+pub struct Context<'a> {
+    pub frame: &'a Frame<'a>,
+    pub step: &'a Step,
+    pub run: &'a Run<'a>,
+    /// For the steps inside it, and with its own deadline.
+    pub setting: Setting<'a>,
+    pub attempt: Attempt,
+    /// The outputs that anything reads.
+    pub wanted: &'a [&'static str],
+}
+
+impl Context<'_> {
+    pub fn input(&self) -> Result<Table> {
+        Ok(self.frame.slot(self.step.input).table(self.run)?)
+    }
+
+    pub fn may_go_on(&self) -> Result<()> {
+        if self.run.host.is_interrupted() {
+            return Err(Halt::Interrupted);
+        }
+        self.setting.deadline.map_or(Ok(()), Deadline::check)
+    }
+
+    /// Gives up the worker until `time`, unless that is so soon that sleeping costs less.
+    pub fn pause_until(&self, time: Timestamp) -> Result<()> {
+        let time = self.setting.deadline.map_or(time, |deadline| deadline.at.min(time));
+        while let Ok(left) = std::time::Duration::try_from(time.duration_since(Timestamp::now())) {
+            if !self.setting.transaction.is_iteration() || left > SHORT_PAUSE.unsigned_abs() {
+                return Err(Halt::waiting(time));
+            }
+            self.may_go_on()?;
+            std::thread::sleep(left.min(NAP));
+        }
+        self.may_go_on()
+    }
+
+    fn perform(&self) -> Result<Option<Output>> {
+        if self.attempt.failed > 0 {
+            self.pause_until(self.attempt.starts_at)?
+        } else {
+            self.may_go_on()?
+        }
+        if !self.step.condition.as_ref().map_or(Ok(true), |condition| condition.holds(self))? {
+            return Ok(None);
+        }
+        let result = std::panic::catch_unwind(AssertUnwindSafe(|| steps::perform(self))).unwrap_or_else(|panic| {
+            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Err(format!("eddy itself failed: {}; please report this", message.unwrap_or("a panic")).into())
+        });
+        // A late result counts as none, and an error that a cancel caused is no failure.
+        self.may_go_on()?;
+        result.map(Some)
+    }
+}
+
+impl<'a> Frame<'a> {
+    pub fn run_step(&'a self, at: usize) -> Result<()> {
+        let (step, transaction) = (&self.block.steps[at], self.setting.transaction);
+        let (run, path) = (transaction.run, format!("{}{at}/", self.setting.path));
+        if let Some(Entry::Step(entry)) = run.job.journal.get(&path) {
+            self.report(at, &entry.record);
+            self.finish(at, Arc::new(replay(entry)));
+            self.release_inputs(at);
+            return Ok(());
+        }
+        let (attempt, result) = self.attempts(at, &path);
+        let mut record = StepRecord {
+            id: step.id.clone(),
+            action: step.action_name.into(),
+            status: Status::Succeeded,
+            started_at: attempt.starts_at,
+            micros: Timestamp::now().duration_since(attempt.starts_at).as_micros().max(0) as u64,
+            rows: None,
+            error: None,
+            note: None,
+            retries: attempt.failed,
+            iterations: None,
+        };
+        let (mut output, mut stop) = (Output::default(), None);
+        match result {
+            Ok(Some(given)) => output = given,
+            Ok(None) => record.status = Status::Skipped,
+            Err(Halt::Stopped(message)) => (output.note, stop) = (Some(message.clone()), Some(Halt::Stopped(message))),
+            Err(Halt::Failed { error, .. }) => output.error = Some(error),
+            Err(Halt::Interrupted) => return Err(Halt::Interrupted),
+            Err(waiting) => {
+                self.report(at, &StepRecord { status: Status::Waiting, ..record });
+                return Err(waiting);
+            }
+        }
+        (record.rows, record.iterations) = (output.rows.map(|rows| rows as u64), output.iterations);
+        (record.note, record.error) = (output.note.take(), output.error.take());
+        if let Some(error) = &record.error {
+            record.status = Status::Failed;
+            tracing::info!(run = run.job.run.number, step = step.id, "step failed: {error}");
+            if self.setting.path.is_empty() {
+                run.report.lock().failures.push((step.id.clone(), error.clone()));
+            }
+            if step.on_error == OnError::Fail {
+                stop = Some(Halt::Failed {
+                    step: Some(step.id.clone()),
+                    error: format!("step `{}` ({}): {error}", step.id, run.place(step.span)),
+                });
+            } else {
+                transaction.roll_back(&path);
+            }
+        }
+        self.report(at, &record);
+        if let Some(halt) = stop {
+            return Err(halt);
+        }
+
+        let tables = self.tables(at, &record, output.tables);
+        let finished = Arc::new(Finished { record, value: output.value, sets: output.sets, tables: tables.into() });
+        transaction.record(path, Unsaved::Step(finished.clone()), output.staged);
+        self.release_inputs(at);
+        let committed = if step.commit { transaction.commit() } else { Ok(()) };
+        self.finish(at, finished);
+        committed
+    }
+
+    fn attempts(&'a self, at: usize, path: &str) -> (Attempt, Result<Option<Output>>) {
+        let (step, outer) = (&self.block.steps[at], &self.setting);
+        let run = outer.transaction.run;
+        let attempt_path = || format!("{path}@{}", outer.round);
+        let mut attempt = match (!run.job.journal.is_empty()).then(|| run.job.journal.get(&attempt_path())).flatten() {
+            Some(Entry::Attempt(attempt)) => *attempt,
+            _ => Attempt { failed: 0, starts_at: Timestamp::now() },
+        };
+        loop {
+            let own_deadline = step.timeout.map(|timeout| Deadline::new("the step", timeout, attempt.starts_at));
+            let setting = Setting {
+                path: path.into(),
+                round: if attempt.failed == 0 {
+                    outer.round.clone()
+                } else {
+                    format!("{}.{path}{}", outer.round, attempt.failed)
+                },
+                deadline: own_deadline.into_iter().chain(outer.deadline).min_by_key(|deadline| deadline.at),
+                item: outer.item.clone(),
+                row: outer.row.clone(),
+                ..*outer
+            };
+            let mut result =
+                Context { frame: self, step, run, setting, attempt, wanted: &self.liveness[at].outputs }.perform();
+            let has_failed = matches!(result, Err(Halt::Failed { .. }) | Ok(Some(Output { error: Some(_), .. })));
+            let has_time = || outer.deadline.is_none_or(|deadline| deadline.check().is_ok());
+            if let Some(retry) = step
+                .retry
+                .as_ref()
+                .filter(|retry| has_failed && attempt.failed + 1 < retry.attempts.get() && has_time())
+            {
+                attempt = Attempt {
+                    failed: attempt.failed + 1,
+                    starts_at: retry.delay_after(attempt.failed + 1).after(Timestamp::now()),
+                };
+                if !matches!(step.action, Action::ForEach(_) | Action::Call(_)) {
+                    continue;
+                }
+                // Going through the journal lets the steps inside carry on from their failure.
+                result = Err(Halt::waiting(attempt.starts_at));
+            }
+            if let Err(Halt::Waiting(_)) = result {
+                outer.transaction.note(attempt_path(), Entry::Attempt(attempt));
+            }
+            return (attempt, result);
+        }
+    }
+
+    /// The outputs that anything reads.
+    fn tables(&self, at: usize, record: &StepRecord, given: Vec<(&'static str, Slot)>) -> Vec<(String, Slot)> {
+        let slot = |output: &str| match given.iter().find(|table| table.0 == output) {
+            Some(table) => table.1.clone(),
+            None if output == MAIN && record.status != Status::Failed => self.slot(self.block.steps[at].input),
+            None => {
+                let (id, status) = (&record.id, if record.status == Status::Failed { "failed" } else { "was skipped" });
+                Slot::Missing(format!(
+                    "step `{id}` {status}, so there is no table to read; name another with `from`, or test `steps.{id}.status` in `if`"
+                ))
+            }
+        };
+        self.liveness[at].outputs.iter().map(|output| (output.to_string(), slot(output))).collect()
+    }
+
+    fn report(&self, at: usize, record: &StepRecord) {
+        if self.setting.path.is_empty() {
+            let mut report = self.setting.transaction.run.report.lock();
+            report.steps.insert(at, record.clone());
+            report.has_changed = true;
+        }
+    }
+}
+
+fn replay(entry: &StepEntry) -> Finished {
+    let tables = entry
+        .tables
+        .iter()
+        .map(|(output, table)| (output.clone(), table.clone().map_or_else(Slot::Missing, Slot::Stored)));
+    Finished {
+        record: entry.record.clone(),
+        value: entry.value.clone(),
+        sets: entry.sets.clone(),
+        tables: tables.collect::<Vec<_>>().into(),
+    }
+}

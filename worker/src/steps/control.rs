@@ -1,0 +1,48 @@
+//! `call`, `set` and `wait`.
+
+use eddy_events::{Coercion, Extras, Record, check_record};
+use eddy_spec::config::{Call, Duration};
+use eddy_spec::protocol::{Staged, Write};
+use eddy_spec::{MAIN, Name, Scope, Template};
+use indexmap::IndexMap;
+
+use crate::frame::{Frame, Params, Setting};
+use crate::halt::Result;
+use crate::step::{Context, Output};
+
+pub fn values(templates: &IndexMap<Name, Template>, scope: &dyn Scope) -> Result<Record> {
+    templates.iter().map(|(name, template)| Ok((name.text.clone(), template.value(scope)?))).collect()
+}
+
+pub fn call<'a>(step: &Call, context: &'a Context<'a>) -> Result<Output> {
+    let workflow = &context.run.project().workflows[&step.workflow.text];
+    let given = check_record(&workflow.params, values(&step.with, context)?, Coercion::Lenient, Extras::Refuse)?;
+    let params = Params::new(workflow, given, context.setting.transaction, &context.setting.path)?;
+    let setting = Setting { params: &params, item: None, row: None, ..context.setting.clone() };
+    let input = context.frame.slot(context.step.input);
+    let table = Frame::new(&workflow.body, None, setting, input, context.wanted.contains(&MAIN)).run()?;
+    Ok(Output { tables: vec![(MAIN, table)], ..Output::default() })
+}
+
+pub fn set(values: Record, context: &Context) -> Result<Output> {
+    let params = context.setting.params;
+    let mut output = Output::default();
+    for (name, value) in values {
+        let field = &params.workflow.params[&name];
+        let value = field.check(&name, &value, Coercion::Lenient)?;
+        if field.keep && !params.given.contains(&name) {
+            output.staged.push(Staged::Write(Write::Keep {
+                param: format!("{}/{name}", params.workflow.name),
+                value: value.clone(),
+            }));
+        }
+        output.sets.insert(name, value);
+    }
+    Ok(output)
+}
+
+pub fn wait(length: &Template, context: &Context) -> Result<Output> {
+    let length: Duration = length.text(context)?.parse()?;
+    context.pause_until(length.after(context.attempt.starts_at))?;
+    Ok(Output::default())
+}

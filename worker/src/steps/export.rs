@@ -1,0 +1,36 @@
+//! `export`.
+
+use eddy_events::Value;
+use eddy_spec::config::{Export, Format};
+use eddy_tables::WriteOptions;
+use eddy_tables::sql::Tables;
+
+use crate::halt::Result;
+use crate::step::{Context, Output};
+
+pub fn export(step: &Export, context: &Context) -> Result<Output> {
+    let name = step.path.path(context)?;
+    let (path, format) = (context.run.sandbox().resolve(&name)?, step.format.map_or_else(|| Format::of(&name), Ok)?);
+    let sheets = match step.sheets.is_empty() {
+        true => vec![("Sheet1", context.input()?)],
+        false => step
+            .sheets
+            .iter()
+            .map(|(sheet, table)| Ok((sheet.as_str(), context.table(table)?)))
+            .collect::<Result<_>>()?,
+    };
+    let transaction = context.setting.transaction;
+    if transaction.is_iteration() {
+        let file = path.strip_prefix(&context.run.project().dir).unwrap_or(&path).to_string_lossy();
+        context.run.exports.claim(&file, &transaction.path)?;
+        transaction.note_file(file.into());
+    }
+    context.run.host.sync()?;
+    let options = WriteOptions { gzip: name.ends_with(".gz"), ..step.into() };
+    context.run.exports.write(&path, &context.setting.path, |out| {
+        eddy_tables::write(&sheets, format, options, out).map_err(|error| format!("{name}: {error}"))?;
+        Context::may_go_on(context)
+    })?;
+    let rows = Some(sheets.iter().map(|sheet| sheet.1.height()).sum());
+    Ok(Output { rows, note: Some(name.clone()), value: Value::Path(name), ..Output::default() })
+}

@@ -1,0 +1,55 @@
+//! The actions. Each takes a `Context` and gives an `Output`.
+
+mod control;
+mod export;
+mod fire;
+mod for_each;
+pub mod moves;
+mod read;
+pub mod snapshots;
+mod tables;
+mod validate;
+
+use eddy_spec::config::Action;
+
+use crate::halt::{Halt, Result};
+use crate::step::{Context, Output};
+
+pub fn perform<'a>(context: &'a Context<'a>) -> Result<Output> {
+    match &context.step.action {
+        Action::Read(step) => read::read(step, context),
+        Action::Export(step) => export::export(step, context),
+        Action::Move(step) => moves::stage(step, context),
+        Action::Sql(step) => tables::query(step, context),
+        Action::Filter(condition) => tables::filter(condition, context),
+        Action::Derive(columns) => tables::derive(columns, context),
+        Action::Split(step) => tables::split(step, context),
+        Action::Compare(step) => tables::compare(step, context),
+        Action::Validate(step) => validate::validate(step, context),
+        Action::Save(step) => snapshots::save(step, context),
+        Action::Load(step) => snapshots::load(step, context),
+        Action::Fire(step) => fire::fire(step, context),
+        Action::ForEach(step) => for_each::for_each(step, context),
+        Action::Call(step) => control::call(step, context),
+        Action::Set(values) => control::set(control::values(values, context)?, context),
+        Action::Wait(length) => control::wait(length, context),
+        Action::Stop(message) => Err(Halt::Stopped(message.text(context)?)),
+        Action::Fail(message) => Err(message.text(context)?.into()),
+    }
+}
+
+/// A field that counts rows or batches.
+fn count(field: &str, template: &eddy_spec::Template, context: &Context) -> Result<usize> {
+    let value = template.value(context)?;
+    Ok(value
+        .to_string()
+        .parse()
+        .map_err(|_| format!("`{field}` is {}; give a whole number, 0 or more", value.describe()))?)
+}
+
+fn list(field: &str, template: &eddy_spec::Template, context: &Context) -> Result<Vec<eddy_events::Value>> {
+    match template.value(context)? {
+        eddy_events::Value::List(items) => Ok(items),
+        other => Err(format!("`{field}` is {}; give a list, such as [a, b]", other.describe()).into()),
+    }
+}

@@ -1,0 +1,76 @@
+//! Reconciles two tables by key.
+
+use eddy_events::Value;
+use eddy_spec::MAIN;
+use polars::prelude::ChunkCompareIneq;
+
+use crate::column::NO_ROW;
+use crate::groups::SharedGroups;
+use crate::sql::distance;
+use crate::{Column, Result, Table, concat};
+
+/// The main table holds every difference, with a `change` column in front. Rows whose key
+/// repeats on either side cannot be paired, and are in `duplicates` alone.
+pub fn compare(
+    input: &Table,
+    against: &Table,
+    key: &[String],
+    tolerance: &Value,
+) -> Result<Vec<(&'static str, Table)>> {
+    let keys = input.select(key)?;
+    let groups = SharedGroups::of(&keys, &against.select(key).map_err(|error| format!("in `against`, {error}"))?)?;
+    let (first_left, first_right) = (groups.first_of(&groups.left), groups.first_of(&groups.right));
+    let mut repeats = vec![false; groups.count];
+    for (side, first) in [(&groups.left, &first_left), (&groups.right, &first_right)] {
+        side.iter()
+            .enumerate()
+            .for_each(|(row, group)| repeats[*group as usize] |= first[*group as usize] != row as u32);
+    }
+    let alone = |group: u32, other: &[u32]| !repeats[group as usize] && other[group as usize] == NO_ROW;
+    let added = input.keep(|row| alone(groups.left[row], &first_right));
+    let removed = against.keep(|row| alone(groups.right[row], &first_left));
+    let labelled =
+        |name, label: &str, table: Table| table.with_leading([Column::constant(name, &label.into(), table.height())]);
+    let duplicates = concat(&[
+        labelled("side", "input", input.keep(|row| repeats[groups.left[row] as usize])),
+        labelled("side", "against", against.keep(|row| repeats[groups.right[row] as usize])),
+    ])?;
+
+    let paired = (0..groups.count)
+        .filter(|group| !repeats[*group] && first_left[*group] != NO_ROW && first_right[*group] != NO_ROW);
+    let (new, old): (Vec<u32>, Vec<u32>) = paired.map(|group| (first_left[group], first_right[group])).unzip();
+    let changed = changes(&input.take(new), &against.take(old), &keys, tolerance)?;
+
+    let parts = [("added", added), ("removed", removed), ("changed", changed), ("duplicates", duplicates)];
+    let all = parts.iter().map(|(name, table)| labelled("change", name.trim_end_matches('s'), table.clone()));
+    Ok([(MAIN, concat(&all.collect::<Vec<_>>())?)].into_iter().chain(parts).collect())
+}
+
+/// The new rows that differ, with `changed_columns` and each compared column's `_before`.
+fn changes(new: &Table, old: &Table, keys: &[Column], tolerance: &Value) -> Result<Table> {
+    let mut changed: Vec<Vec<&str>> = vec![Vec::new(); new.height()];
+    let mut before = Vec::new();
+    for column in new.columns().iter().filter(|column| keys.iter().all(|key| key.name() != column.name())) {
+        let Some(earlier) = old.position(column.name()).map(|at| &old.columns()[at]) else { continue };
+        let values = SharedGroups::of(std::slice::from_ref(column), std::slice::from_ref(earlier))?;
+        let is_close = match column.kind().is_number() && earlier.kind().is_number() && !tolerance.is_null() {
+            true => {
+                distance(column, earlier, tolerance).and_then(|(gap, allowed)| Ok(gap.lt_eq(&allowed)?)).map(Some)?
+            }
+            false => None,
+        };
+        for (row, columns) in changed.iter_mut().enumerate() {
+            if values.left[row] != values.right[row] && is_close.as_ref().and_then(|close| close.get(row)) != Some(true)
+            {
+                columns.push(column.name());
+            }
+        }
+        before.push(earlier.clone().named(&format!("{}_before", column.name())));
+    }
+    let names: Vec<Value> = changed.iter().map(|columns| columns.join(", ").into()).collect();
+    let all = [Column::of_values("changed_columns", &names)]
+        .into_iter()
+        .chain(before)
+        .fold(new.clone(), |table, column| table.with_column(column));
+    Ok(all.keep(|row| !changed[row].is_empty()))
+}

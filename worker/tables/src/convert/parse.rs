@@ -1,0 +1,79 @@
+//! Text to typed values. What does not parse becomes null; callers that must refuse it check.
+
+use std::borrow::Cow;
+
+use eddy_events::{BaseType, Coercion, Type, Value};
+use jiff::civil::{Date, DateTime};
+use polars::prelude::*;
+
+use super::{decimals, nulls, times};
+use crate::kind::{Kind, MAX_DIGITS};
+
+pub fn parse<'a>(texts: impl ExactSizeIterator<Item = Option<Cow<'a, str>>>, kind: Kind) -> Series {
+    match kind {
+        Kind::Null => nulls(kind, texts.len()),
+        Kind::Bool => texts.map(|text| parse_bool(text?.trim_ascii())).collect::<BooleanChunked>().into_series(),
+        Kind::Int => texts.map(|text| parse_int(text?.trim_ascii())).collect::<Int64Chunked>().into_series(),
+        Kind::Float => texts.map(|text| text?.trim_ascii().parse().ok()).collect::<Float64Chunked>().into_series(),
+        Kind::Decimal(scale) => decimals(texts.map(|text| parse_decimal(text?.trim_ascii(), scale)).collect(), scale),
+        Kind::Date | Kind::DateTime | Kind::Instant => {
+            times(texts.map(|text| parse_time(text?.trim_ascii()).map(micros_of)).collect(), kind)
+        }
+        Kind::Binary => texts.map(|text| parse_binary(&text?)).collect::<BinaryChunked>().into_series(),
+        Kind::Text | Kind::Unsettled | Kind::Other => {
+            let mut column = StringChunkedBuilder::new(PlSmallStr::EMPTY, texts.len());
+            texts.for_each(|text| column.append_option(text));
+            column.finish().into_series()
+        }
+    }
+}
+
+fn parse_bool(text: &str) -> Option<bool> {
+    let is_any = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
+    let truth = is_any(["true", "t", "yes", "y", "1"]);
+    (truth || is_any(["false", "f", "no", "n", "0"])).then_some(truth)
+}
+
+fn parse_int(text: &str) -> Option<i64> {
+    text.parse().ok().or_else(|| text.trim_end_matches('0').strip_suffix('.')?.parse().ok())
+}
+
+/// In units of the last of `scale` places, rounded half away from zero.
+pub fn parse_decimal(text: &str, scale: u8) -> Option<i128> {
+    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    let all_digits = whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit());
+    let whole_digits = whole.trim_start_matches('0');
+    if !all_digits || whole.len() + fraction.len() == 0 || whole_digits.len() + usize::from(scale) > MAX_DIGITS {
+        return None;
+    }
+    let places = fraction.bytes().chain(std::iter::repeat(b'0')).take(scale.into());
+    let digits = whole_digits.bytes().chain(places).fold(0, |sum, digit| sum * 10 + i128::from(digit - b'0'));
+    let rounded = digits + i128::from(fraction.as_bytes().get(usize::from(scale)) >= Some(&b'5'));
+    Some(if text.starts_with('-') { -rounded } else { rounded })
+}
+
+/// Exactly `YYYY-MM-DD`.
+pub fn parse_date(text: &[u8]) -> Option<Date> {
+    let &[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2] = text else { return None };
+    let pair = |tens: u8, ones: u8| {
+        (tens.is_ascii_digit() && ones.is_ascii_digit()).then(|| ((tens - b'0') * 10 + ones - b'0') as i8)
+    };
+    Date::new(i16::from(pair(y1, y2)?) * 100 + i16::from(pair(y3, y4)?), pair(m1, m2)?, pair(d1, d2)?).ok()
+}
+
+fn parse_time(text: &str) -> Option<DateTime> {
+    let date = parse_date(text.as_bytes().get(..10)?)?;
+    if text.len() == 10 { Some(date.into()) } else { Value::parse_time(text)?.as_utc() }
+}
+
+pub fn micros_of(time: DateTime) -> i64 {
+    time.duration_since(DateTime::constant(1970, 1, 1, 0, 0, 0, 0)).as_nanos().div_euclid(1000) as i64
+}
+
+fn parse_binary(text: &str) -> Option<Vec<u8>> {
+    match (Type { base: BaseType::Binary, nullable: false }).coerce(&text.into(), Coercion::Strict) {
+        Ok(Value::Binary(bytes)) => Some(bytes),
+        _ => None,
+    }
+}

@@ -1,0 +1,197 @@
+//! Finds the cells of delimited text.
+//!
+//! The CSV libraries drop what Eddy's promises rest on: whether an empty cell was quoted, and
+//! that a quote was never closed.
+
+use memchr::{memchr, memchr3};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Grid;
+use crate::Result;
+use crate::error::bail;
+
+const CHUNK_BYTES: usize = 4 << 20;
+/// Short rows are padded, so a few bytes could otherwise stand for very many cells.
+const MAX_CELLS_A_BYTE: usize = 64;
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Dialect {
+    pub delimiter: u8,
+    pub width: usize,
+    /// Whether a row without any text is a gap in the file, rather than a row of nulls.
+    pub skips_empty_rows: bool,
+}
+
+pub fn line_of(text: &str, offset: usize) -> usize {
+    let before = &text.as_bytes()[..offset];
+    let count = |end| memchr::memchr_iter(end, before).count();
+    1 + count(b'\n').max(count(b'\r'))
+}
+
+pub struct Scanner<'a> {
+    pub text: &'a str,
+    pub delimiter: u8,
+    /// The start of the next row.
+    pub at: usize,
+}
+
+impl Scanner<'_> {
+    /// Adds the end of each cell of the next row to `ends`, counted from the row's start.
+    /// Gives whether the row has quotes. An error holds its offset.
+    #[inline]
+    pub fn row(&mut self, ends: &mut Vec<u32>) -> std::result::Result<bool, (usize, &'static str)> {
+        let rest = &self.text.as_bytes()[self.at..];
+        let stop = memchr3(b'\n', b'\r', b'"', rest).unwrap_or(rest.len());
+        let has_quotes = rest.get(stop) == Some(&b'"');
+        let length = if has_quotes {
+            quoted_row(rest, self.delimiter, ends).map_err(|(at, problem)| (self.at + at, problem))?
+        } else {
+            delimiters(&rest[..stop], self.delimiter, ends);
+            stop
+        };
+        ends.push(
+            u32::try_from(length).map_err(|_| (self.at, "this row is longer than 4 GiB; check the file's format"))?,
+        );
+        self.at += rest.len().min(length + if rest[length..].starts_with(b"\r\n") { 2 } else { 1 });
+        Ok(has_quotes)
+    }
+}
+
+/// Tests eight bytes at a time: cells are too short for a search call each.
+#[inline]
+fn delimiters(row: &[u8], delimiter: u8, ends: &mut Vec<u32>) {
+    const LOW_BITS: u64 = u64::from_ne_bytes([0x7f; 8]);
+    let (words, tail) = row.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let differs = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([delimiter; 8]);
+        let mut found = !(((differs & LOW_BITS) + LOW_BITS) | differs | LOW_BITS);
+        while found != 0 {
+            ends.push(index as u32 * 8 + found.trailing_zeros() / 8);
+            found &= found - 1;
+        }
+    }
+    let in_tail = (row.len() - tail.len()..row.len()).filter(|at| row[*at] == delimiter);
+    ends.extend(in_tail.map(|at| at as u32));
+}
+
+fn quoted_row(rest: &[u8], delimiter: u8, ends: &mut Vec<u32>) -> std::result::Result<usize, (usize, &'static str)> {
+    let ends_cell = |byte: &u8| *byte == delimiter || matches!(byte, b'\n' | b'\r');
+    let mut at = 0;
+    loop {
+        let opened = at;
+        while rest.get(at) == Some(&b'"') {
+            let unclosed =
+                (opened, "a quote is opened here and never closed; close it, or write it as \"\" inside quotes");
+            at += 2 + memchr(b'"', &rest[at + 1..]).ok_or(unclosed)?;
+        }
+        let after = rest[at..].iter().position(ends_cell).unwrap_or(rest.len() - at);
+        if at > opened && rest[at..at + after].iter().any(|byte| *byte != b' ') {
+            return Err((
+                opened,
+                "a quote opened here is not closed at its cell's end; write a quote inside quotes as \"\"",
+            ));
+        }
+        at += after;
+        if rest.get(at) != Some(&delimiter) {
+            return Ok(at);
+        }
+        ends.push(at as u32);
+        at += 1;
+    }
+}
+
+#[derive(Default)]
+struct Part {
+    from: usize,
+    to: usize,
+    row_starts: Vec<usize>,
+    cell_ends: Vec<u32>,
+    has_quotes: bool,
+    short_rows: usize,
+    ends_short: bool,
+}
+
+/// Scans the rows that start in `from..until`.
+fn scan(text: &str, dialect: Dialect, from: usize, until: usize) -> std::result::Result<Part, (usize, String)> {
+    let Dialect { delimiter, width, skips_empty_rows } = dialect;
+    let mut scanner = Scanner { text, delimiter, at: from };
+    let mut part = Part { from, ..Part::default() };
+    while scanner.at < until {
+        let (start, first) = (scanner.at, part.cell_ends.len());
+        part.has_quotes |= scanner.row(&mut part.cell_ends).map_err(|(at, problem)| (at, problem.into()))?;
+        let ends = &part.cell_ends[first..];
+        let (cells, length) = (ends.len(), ends[ends.len() - 1]);
+        let row = &text.as_bytes()[start..][..length as usize];
+        if skips_empty_rows && row.iter().all(|byte| *byte == delimiter || *byte == b' ') {
+            part.cell_ends.truncate(first);
+            continue;
+        }
+        if cells > width && (length - ends[width - 1]) as usize > cells - width {
+            let remedy = "quote cells that hold the separator, or give `delimiter` or `skip_rows`";
+            return Err((start, format!("this row has {cells} cells, but the header has {width}; {remedy}")));
+        }
+        part.ends_short = cells < width;
+        part.short_rows += usize::from(part.ends_short);
+        if part.ends_short && first > (1 << 20) + (start - from) * MAX_CELLS_A_BYTE {
+            return Err((
+                start,
+                format!("these rows have far fewer cells than the header's {width}; check `delimiter`"),
+            ));
+        }
+        part.cell_ends.resize(first + width, length);
+        part.row_starts.push(start);
+    }
+    part.to = scanner.at;
+    Ok(part)
+}
+
+impl Grid {
+    /// Indexes the rows of `text` from `body` on.
+    pub fn index(text: String, body: usize, dialect: Dialect) -> Result<Self> {
+        let line_after = |at: usize| memchr(b'\n', &text.as_bytes()[at..]).map_or(text.len(), |found| at + found + 1);
+        let mut bounds: Vec<usize> = vec![body];
+        while let Some(&last) = bounds.last().filter(|last| **last < text.len()) {
+            bounds.push(line_after(text.len().min(last + CHUNK_BYTES)));
+        }
+        let (mut whole, mut at) = (Part::default(), body);
+        let chunks: Vec<&[usize]> = bounds.windows(2).collect();
+        for wave in chunks.chunks(if chunks.len() > 1 { 2 * rayon::current_num_threads() } else { 1 }) {
+            // Each chunk guesses that it starts outside quotes. A wrong guess is scanned again.
+            let guess = |chunk: &&[usize]| scan(&text, dialect, chunk[0], chunk[1]).ok();
+            let guesses: Vec<Option<Part>> =
+                if wave.len() > 1 { wave.par_iter().map(guess).collect() } else { vec![None] };
+            for (chunk, guess) in wave.iter().zip(guesses) {
+                let part =
+                    match guess.filter(|part| part.from == at).map_or_else(|| scan(&text, dialect, at, chunk[1]), Ok) {
+                        Ok(part) => part,
+                        Err((offset, problem)) => bail!("line {}: {problem}", line_of(&text, offset)),
+                    };
+                if at == body {
+                    whole.row_starts.reserve(part.row_starts.len() * chunks.len());
+                    whole.cell_ends.reserve(part.cell_ends.len() * chunks.len());
+                }
+                at = part.to;
+                whole.row_starts.extend(part.row_starts);
+                whole.cell_ends.extend(part.cell_ends);
+                whole.has_quotes |= part.has_quotes;
+                whole.short_rows += part.short_rows;
+                whole.ends_short = part.ends_short;
+            }
+        }
+        if whole.ends_short && whole.short_rows == 1 && !text.ends_with(['\n', '\r']) {
+            let line = line_of(&text, text.len());
+            bail!(
+                "line {line}: the file ends in the middle of a row, as if cut off; copy it again, or end the row with a line break"
+            );
+        }
+        Ok(Self {
+            text,
+            dialect,
+            body,
+            has_quotes: whole.has_quotes,
+            row_starts: whole.row_starts,
+            cell_ends: whole.cell_ends,
+        })
+    }
+}

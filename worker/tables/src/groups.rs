@@ -1,0 +1,185 @@
+//! Finds the rows that have the same values. Null is a value like any other here.
+
+use std::collections::hash_map::Entry;
+use std::hash::Hash;
+use std::ops::Range;
+
+use eddy_events::Record;
+use foldhash::HashMap;
+use polars::prelude::*;
+use polars_buffer::Buffer;
+
+use crate::kind::Kind;
+use crate::{Column, Result, Table, convert};
+
+/// Groups are numbered in order of first appearance.
+#[derive(Clone)]
+pub(crate) struct Groups {
+    pub of_row: Vec<u32>,
+    pub first_rows: Vec<u32>,
+}
+
+impl Groups {
+    /// With no columns, all rows are one group.
+    pub fn of(columns: &[Column], rows: usize) -> Result<Self> {
+        let all = Self { of_row: vec![0; rows], first_rows: vec![0; rows.min(1)] };
+        columns.iter().try_fold(all, |groups, column| groups.split_by(column))
+    }
+
+    pub fn split_by(self, column: &Column) -> Result<Self> {
+        let kind = column.kind();
+        if kind.is_text() || matches!(kind, Kind::Binary | Kind::Other) {
+            let texts = column.texts()?;
+            return Ok(self.split((0..column.len()).map(|row| texts.get(row))));
+        }
+        let series = column.series()?;
+        Ok(match kind {
+            Kind::Null => self,
+            Kind::Decimal(_) => self.split(series.decimal()?.physical().iter()),
+            // Adding zero makes -0.0 and 0.0 one value.
+            Kind::Float => self.split(series.f64()?.iter().map(|float| float.map(|float| (float + 0.0).to_bits()))),
+            _ => self.split(series.to_physical_repr().cast(&DataType::Int64)?.i64()?.iter()),
+        })
+    }
+
+    fn split<K: Hash + Eq>(mut self, keys: impl Iterator<Item = K>) -> Self {
+        const SAMPLE: usize = 1024;
+        let rows = self.of_row.len();
+        let mut numbers: HashMap<(u32, K), u32> =
+            HashMap::with_capacity_and_hasher(rows.min(SAMPLE), Default::default());
+        self.first_rows.clear();
+        for (row, (group, key)) in self.of_row.iter_mut().zip(keys).enumerate() {
+            // Nearly all different so far: growing step by step would cost more than the pass.
+            if row == 64 * SAMPLE && numbers.len() > 60 * SAMPLE {
+                numbers.reserve(rows - row);
+            }
+            *group = match numbers.entry((*group, key)) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => {
+                    self.first_rows.push(row as u32);
+                    *new.insert(self.first_rows.len() as u32 - 1)
+                }
+            };
+        }
+        self
+    }
+
+    pub fn len(&self) -> usize {
+        self.first_rows.len()
+    }
+
+    pub fn sizes(&self) -> Vec<u32> {
+        let mut sizes = vec![0; self.len()];
+        self.of_row.iter().for_each(|group| sizes[*group as usize] += 1);
+        sizes
+    }
+
+    /// All rows, group after group, and where each group lies among them.
+    pub fn arrange(&self) -> (Buffer<u32>, Vec<Range<usize>>) {
+        let mut end = 0;
+        let starts = self.sizes().into_iter().map(|size| {
+            let start = end;
+            end += size as usize;
+            start..start
+        });
+        let mut ranges: Vec<Range<usize>> = starts.collect();
+        let mut order = vec![0; self.of_row.len()];
+        for (row, group) in self.of_row.iter().enumerate() {
+            let range = &mut ranges[*group as usize];
+            order[range.end] = row as u32;
+            range.end += 1;
+        }
+        (order.into(), ranges)
+    }
+}
+
+/// Numbers the rows of two tables alike, so that equal keys get equal numbers.
+pub(crate) struct SharedGroups {
+    pub left: Vec<u32>,
+    pub right: Vec<u32>,
+    pub count: usize,
+}
+
+impl SharedGroups {
+    /// A key that is text on one side and a number or date on the other matches by its text.
+    pub fn of(left: &[Column], right: &[Column]) -> Result<Self> {
+        let height = |side: &[Column]| side.first().map_or(0, Column::len);
+        let both = left.iter().zip(right).map(|(left, right)| {
+            let kind = left.kind().widen(right.kind()).unwrap_or(Kind::Text);
+            let mut all = left.as_kind(kind)?;
+            all.append_owned(right.as_kind(kind)?)?;
+            Ok(Column::computed(all))
+        });
+        let mut groups = Groups::of(&both.collect::<Result<Vec<_>>>()?, height(left) + height(right))?;
+        let right = groups.of_row.split_off(height(left));
+        Ok(Self { count: groups.len(), left: groups.of_row, right })
+    }
+
+    /// For each group, the first of `rows` that is in it, or `NO_ROW`.
+    pub fn first_of(&self, rows: &[u32]) -> Vec<u32> {
+        let mut first = vec![crate::column::NO_ROW; self.count];
+        rows.iter().enumerate().rev().for_each(|(row, group)| first[*group as usize] = row as u32);
+        first
+    }
+}
+
+impl Column {
+    /// Text is the text as written.
+    pub(crate) fn as_kind(&self, kind: Kind) -> Result<Series> {
+        if kind.is_text() && !self.kind().is_text() {
+            let texts = self.texts()?;
+            return Ok(convert::parse((0..self.len()).map(|row| texts.get(row)), Kind::Text));
+        }
+        convert::cast(&self.series()?, kind)
+    }
+}
+
+/// The rows that hold each value of a column, by the value's one plain spelling.
+pub(crate) struct Index {
+    order: Buffer<u32>,
+    ranges: HashMap<Option<String>, Range<usize>>,
+}
+
+impl Index {
+    pub fn of(column: &Column) -> Result<Self> {
+        let groups = Groups::of(std::slice::from_ref(column), column.len())?;
+        let (order, ranges) = groups.arrange();
+        let keys = convert::format(&column.take(groups.first_rows).series()?)?;
+        Ok(Self { order, ranges: keys.iter().map(|key| key.map(String::from)).zip(ranges).collect() })
+    }
+
+    /// `value` is one value of the column's own kind.
+    pub fn rows_with(&self, value: &Series) -> Result<Buffer<u32>> {
+        let range = self.ranges.get(&convert::format(value)?.get(0).map(String::from));
+        Ok(self.order.clone().sliced(range.cloned().unwrap_or_default()))
+    }
+}
+
+/// A table split once into its groups, each of which is then a slice.
+pub struct Partition {
+    keys: Table,
+    arranged: Table,
+    ranges: Vec<Range<usize>>,
+}
+
+impl Partition {
+    pub fn by(table: &Table, names: &[String]) -> Result<Self> {
+        let columns = table.select(names)?;
+        let groups = Groups::of(&columns, table.height())?;
+        let (order, ranges) = groups.arrange();
+        Ok(Self { keys: Table::new(columns).take(groups.first_rows), arranged: table.take(order), ranges })
+    }
+
+    pub fn count(&self) -> usize {
+        self.ranges.len()
+    }
+
+    /// One row for each group.
+    pub fn keys(&self) -> &Table {
+        &self.keys
+    }
+
+    pub fn group(&self, group: usize) -> (Record, Table) {
+        (self.keys.record(group), self.arranged.slice(self.ranges[group].clone()))
+    }
+}

@@ -1,0 +1,33 @@
+//! Tables: formats, SQL, validation and partitioning. The only crate that names polars.
+
+mod column;
+mod compare;
+mod concat;
+mod convert;
+mod error;
+mod grid;
+mod groups;
+mod kind;
+mod parallel;
+mod read;
+mod schema;
+pub mod sql;
+mod stored;
+mod table;
+mod upsert;
+mod validate;
+mod write;
+
+pub use column::Column;
+pub use compare::compare;
+pub use concat::concat;
+pub use error::{Error, Result};
+pub use groups::Partition;
+pub use read::{ReadOptions, Reading, read};
+pub use table::Table;
+pub use upsert::{Upsert, upsert};
+pub use validate::{BoundRule, Validation};
+pub use write::{WriteOptions, write};
+
+#[cfg(test)]
+mod tests;

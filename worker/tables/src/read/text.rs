@@ -1,0 +1,44 @@
+//! Bytes to text.
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::Encoding;
+
+use super::ReadOptions;
+use crate::Result;
+use crate::error::bail;
+
+const DETECTION_BYTES: usize = 1 << 20;
+
+pub fn decode(bytes: Vec<u8>, options: &ReadOptions, notes: &mut Vec<String>) -> Result<String> {
+    if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"PAR1") || bytes.starts_with(b"\xD0\xCF\x11\xE0") {
+        bail!("it is a workbook, archive or Parquet file, not text; give its `format`, or correct its extension");
+    }
+    let text = match &options.encoding {
+        Some(label) => {
+            let unknown = || format!("unknown encoding `{label}`; use a name such as utf-8, utf-16le or windows-1252");
+            transcode(&bytes, Encoding::for_label(label.as_bytes()).ok_or_else(unknown)?, notes)?
+        }
+        None => String::from_utf8(bytes).or_else(|not_utf8| {
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+            let bytes = not_utf8.as_bytes();
+            let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + DETECTION_BYTES);
+            detector.feed(&bytes[..end], false);
+            transcode(bytes, detector.guess(None, Utf8Detection::Allow), notes)
+        })?,
+    };
+    if text.bytes().take(1024).any(|byte| byte == 0) {
+        bail!("it holds zero bytes, as UTF-16 does; give `encoding: utf-16le`, or save it as UTF-8");
+    }
+    Ok(text)
+}
+
+/// A byte-order mark overrules `encoding`.
+fn transcode(bytes: &[u8], encoding: &'static Encoding, notes: &mut Vec<String>) -> Result<String> {
+    let (text, encoding, is_malformed) = encoding.decode(bytes);
+    if is_malformed {
+        let line = crate::grid::line_of(&text, text.find('\u{fffd}').unwrap_or(0));
+        bail!("line {line}: this is not {} text; give the file's `encoding`, or save it as UTF-8", encoding.name());
+    }
+    notes.push(format!("read as {}", encoding.name()));
+    Ok(text.into_owned())
+}

@@ -1,0 +1,136 @@
+//! Excel workbooks.
+
+use std::io::Cursor;
+
+use calamine::{DataRef, Reader, SheetVisible, Xlsx};
+use eddy_events::suggest;
+
+use super::{ReadOptions, allowance, header, infer, too_packed, unpack};
+use crate::error::bail;
+use crate::grid::GridBuilder;
+use crate::{Result, Table};
+
+/// A sheet's cells, row by row, each with its column.
+type Rows = Vec<Vec<(usize, String)>>;
+
+pub fn read(bytes: &[u8], options: &ReadOptions, notes: &mut Vec<String>) -> Result<Table> {
+    check_size(bytes)?;
+    let mut workbook = Xlsx::new(Cursor::new(bytes))?;
+    let sheets = workbook.sheets_metadata().to_vec();
+    let all = || sheets.iter().map(|sheet| sheet.name.as_str());
+    let candidates: Vec<&str> = match &options.sheet {
+        Some(name) => match eddy_spec::find_column(all(), name) {
+            Some(at) => vec![&sheets[at].name],
+            None => bail!("there is no sheet `{name}`; {}", suggest(name, all())),
+        },
+        None => sheets
+            .iter()
+            .filter(|sheet| sheet.visible == SheetVisible::Visible)
+            .map(|sheet| sheet.name.as_str())
+            .collect(),
+    };
+    for name in &candidates {
+        let rows = cells(&mut workbook, name, options.skip_rows.unwrap_or(0), allowance(bytes))?;
+        if !rows.is_empty() {
+            if candidates.len() > 1 {
+                notes.push(format!("read sheet `{name}`, one of {}", candidates.len()));
+            }
+            return table(rows, options, notes);
+        }
+    }
+    bail!("the sheet is empty; a sheet with no data still needs the names of its columns")
+}
+
+/// The sizes that an archive states can be false, so what it holds is counted too.
+fn check_size(bytes: &[u8]) -> Result<()> {
+    let archive = zip::ZipArchive::new(Cursor::new(bytes));
+    let mut archive = archive.map_err(|_| {
+        "it is not an XLSX workbook; if it is an old .xls or has a password, save it again as .xlsx".to_owned()
+    })?;
+    let mut allowance = allowance(bytes);
+    if archive.decompressed_size().is_some_and(|stated| stated > u128::from(allowance)) {
+        return Err(too_packed().into());
+    }
+    (0..archive.len()).try_for_each(|part| unpack(archive.by_index(part)?, &mut std::io::sink(), &mut allowance))
+}
+
+fn cells(workbook: &mut Xlsx<Cursor<&[u8]>>, sheet: &str, skipped: usize, mut allowance: u64) -> Result<Rows> {
+    let mut reader = workbook.worksheet_cells_reader(sheet)?;
+    let (mut rows, mut current): (Rows, _) = (Vec::new(), None);
+    while let Some(cell) = reader.next_cell()? {
+        let (row, column) = cell.get_position();
+        let Some(text) = text_of(cell.get_value()).filter(|text| !text.is_empty() && row as usize >= skipped) else {
+            continue;
+        };
+        // One shared string can stand in any number of cells.
+        allowance = allowance.checked_sub(text.len() as u64).ok_or_else(too_packed)?;
+        if current.replace(row) != Some(row) {
+            rows.push(Vec::new());
+        }
+        rows.last_mut().into_iter().for_each(|cells| cells.push((column as usize, text.clone())));
+    }
+    Ok(rows)
+}
+
+fn text_of(cell: &DataRef) -> Option<String> {
+    Some(match cell {
+        DataRef::Empty => return None,
+        DataRef::Int(number) => number.to_string(),
+        DataRef::Float(number) if number.abs() < 1e18 && (number.abs() >= 1e-5 || *number == 0.0) => {
+            (number + 0.0).to_string()
+        }
+        DataRef::Float(number) => super::infer::float_text(*number),
+        DataRef::Bool(truth) => truth.to_string(),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
+        DataRef::SharedString(text) => (*text).into(),
+        DataRef::Error(error) => error.to_string(),
+        DataRef::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => {
+            let seconds = (time.as_f64() * 86_400.0).round() as i64;
+            format!(
+                "{}{:02}:{:02}:{:02}",
+                if seconds < 0 { "-" } else { "" },
+                seconds.abs() / 3600,
+                seconds.abs() / 60 % 60,
+                seconds.abs() % 60
+            )
+        }
+        DataRef::DateTime(time) => match time.to_ymd_hms_milli() {
+            (year, month, day, 0, 0, 0, 0) => format!("{year:04}-{month:02}-{day:02}"),
+            (year, month, day, hour, minute, second, milli) => {
+                let fraction = if milli > 0 { format!(".{milli:03}") } else { String::new() };
+                format!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}{fraction}")
+            }
+        },
+    })
+}
+
+fn table(rows: Rows, options: &ReadOptions, notes: &mut Vec<String>) -> Result<Table> {
+    let mut used: Vec<usize> =
+        rows.iter().flatten().map(|cell| cell.0).collect::<foldhash::HashSet<_>>().into_iter().collect();
+    used.sort_unstable();
+    if used.len() * rows.len() > (1 << 24).max(64 * rows.iter().map(Vec::len).sum::<usize>()) {
+        bail!(
+            "its cells are scattered over {} columns, and so are not one table; clear what lies beside the table",
+            used.len()
+        );
+    }
+    let spread = |row: &'_ [(usize, String)]| {
+        let mut cells = vec![String::new(); used.len()];
+        row.iter().for_each(|(column, text)| cells[used.partition_point(|used| used < column)].clone_from(text));
+        cells
+    };
+    let sample: Vec<Vec<String>> = rows.iter().take(header::SAMPLE_ROWS).map(|row| spread(row)).collect();
+    let at = if options.skip_rows.is_some() { 0 } else { header::position(&sample) };
+    if at > 0 {
+        notes.push(format!("left out {at} title rows"));
+    }
+    let mut grid = GridBuilder::new(used.len());
+    for row in &rows[at + 1..] {
+        let mut cells = row.iter().peekable();
+        used.iter().for_each(|column| grid.push(cells.next_if(|cell| cell.0 == *column).map(|cell| cell.1.as_str())));
+        if cells.next().is_some() {
+            bail!("the cells of a row are out of order; open the workbook and save it again");
+        }
+    }
+    infer::table(grid.finish(), &sample[at], infer::Origin::Typed(vec![false; used.len()]), options)
+}

@@ -1,0 +1,241 @@
+//! FROM and WHERE: finds the tables, filters each as early as it can, and joins them.
+
+use sqlparser::ast::{
+    BinaryOperator as Op, Expr, Ident, JoinConstraint, JoinOperator, TableAlias, TableFactor, TableWithJoins,
+};
+
+use super::join::{Keeps, Key, equality, join};
+use super::relation::{Field, Role, as_path, walk};
+use super::typing::{Purpose, pick, unify};
+use super::{Context, Relation, Scope, logic, query, unsupported};
+use crate::error::bail;
+use crate::kind::Kind;
+use crate::{Result, Table};
+
+/// The parts of a condition that must all hold.
+pub(super) fn conjuncts(condition: &Expr) -> Vec<&Expr> {
+    let (mut parts, mut pending) = (Vec::new(), vec![condition]);
+    while let Some(next) = pending.pop() {
+        match next {
+            Expr::BinaryOp { left, op: Op::And, right } => pending.extend([&**right, &**left]),
+            Expr::Nested(inner) => pending.push(inner),
+            part => parts.push(part),
+        }
+    }
+    parts
+}
+
+/// What a condition implies for a join: `(a AND b) OR (a AND c)` holds only where `a` does.
+fn implied(condition: &Expr) -> Vec<&Expr> {
+    let Expr::BinaryOp { left, op: Op::Or, right } = condition else { return Vec::new() };
+    let [left, right] = [left, right].map(|side| {
+        conjuncts(side).into_iter().flat_map(|part| [part].into_iter().chain(implied(part))).collect::<Vec<_>>()
+    });
+    left.into_iter().filter(|part| right.contains(part)).collect()
+}
+
+/// Which of `relations` an expression reads. Unknown where it has a subquery or an unclear name.
+pub(super) fn sources(expr: &Expr, relations: &[&Relation]) -> Option<Vec<usize>> {
+    let (mut read, mut is_known) = (Vec::new(), true);
+    walk(expr, |part| {
+        is_known &= !matches!(part, Expr::Subquery(_) | Expr::InSubquery { .. } | Expr::Exists { .. });
+        let Some(path) = as_path(part) else { return };
+        let owners: Vec<usize> =
+            (0..relations.len()).filter(|at| !matches!(relations[*at].find(path), Ok(None))).collect();
+        is_known &= owners.len() == 1 || (owners.is_empty() && path.len() > 1);
+        read.extend(owners);
+    });
+    read.sort_unstable();
+    read.dedup();
+    is_known.then_some(read)
+}
+
+pub(super) fn filter(
+    mut relation: Relation,
+    conditions: &[&Expr],
+    aliases: &[(&str, &Expr)],
+    context: Context,
+) -> Result<Relation> {
+    let mut pending = conditions.to_vec();
+    for at in 0..pending.len() {
+        if let Some(found) = look_up(Scope::new(context, &relation), pending[at])? {
+            pending.remove(at);
+            relation = found;
+            break;
+        }
+    }
+    for condition in pending {
+        let holds =
+            logic::truths(&Scope { context, relation: &relation, aliases }.evaluate(condition)?, relation.height())?;
+        relation.table = relation.table.keep(|row| holds[row]);
+    }
+    Ok(relation)
+}
+
+/// Answers `column = constant` from an index, which makes a loop over a column's values linear.
+fn look_up(scope: Scope, condition: &Expr) -> Result<Option<Relation>> {
+    let (Expr::BinaryOp { left, op: Op::Eq, right } | Expr::IsNotDistinctFrom(left, right)) = condition else {
+        return Ok(None);
+    };
+    for (name, value) in [(left, right), (right, left)] {
+        let Some(Ok(Some(at))) = as_path(name).map(|path| scope.relation.find(path)) else { continue };
+        let is_constant = sources(value, &[scope.relation]).is_some_and(|read| read.is_empty())
+            || as_path(value)
+                .is_some_and(|path| scope.context.outer.is_some() && matches!(scope.relation.find(path), Ok(None)));
+        let column = scope.relation.usable(at)?;
+        if !is_constant || column.kind() == Kind::Float || scope.relation.computed(value).is_some() {
+            continue;
+        }
+        let Ok(value) = scope.evaluate(value) else { continue };
+        let (kind, both) = unify(&[column.slice(0..0), value], Purpose::Equality)?;
+        let finds_nulls = matches!(condition, Expr::IsNotDistinctFrom(..));
+        if kind == column.kind()
+            && both[1].len() == 1
+            && (finds_nulls || both[1].null_count() == 0)
+            && let Some(index) = column.index()?
+        {
+            return Ok(Some(scope.relation.take(index.rows_with(&both[1])?)));
+        }
+    }
+    Ok(None)
+}
+
+pub(super) fn from(
+    items: &[TableWithJoins],
+    condition: Option<&Expr>,
+    aliases: &[(&str, &Expr)],
+    context: Context,
+) -> Result<Relation> {
+    let mut conditions = condition.map(conjuncts).unwrap_or_default();
+    let mut relations = items.iter().map(|item| joined(item, context)).collect::<Result<Vec<_>>>()?;
+    if relations.len() < 2 {
+        let only = relations.pop().unwrap_or_else(|| Relation::of(&Table::with_height(Vec::new(), 1), None));
+        return filter(only, &conditions, aliases, context);
+    }
+    conditions.extend(conditions.clone().into_iter().flat_map(implied));
+    let all: Vec<&Relation> = relations.iter().collect();
+    let mut pending: Vec<(&Expr, Option<Vec<usize>>)> =
+        conditions.into_iter().map(|part| (part, sources(part, &all))).collect();
+    let mut take_within = |within: &[usize]| -> Vec<&Expr> {
+        let is_within = |read: &Vec<usize>| read.iter().all(|at| within.contains(at));
+        pending
+            .extract_if(.., |(_, read)| read.as_ref().is_some_and(is_within) || within.len() > items.len())
+            .map(|part| part.0)
+            .collect()
+    };
+    for (at, relation) in relations.iter_mut().enumerate() {
+        *relation = filter(relation.clone(), &take_within(&[at]), &[], context)?;
+    }
+
+    // Each next table is one that an equality ties to those joined so far, if there is any.
+    let links: Vec<&Expr> = condition
+        .map(conjuncts)
+        .unwrap_or_default()
+        .into_iter()
+        .flat_map(|part| [part].into_iter().chain(implied(part)))
+        .collect();
+    let (mut result, mut order) = (relations[0].clone(), vec![0]);
+    while order.len() < relations.len() {
+        let rest = || (0..relations.len()).filter(|at| !order.contains(at));
+        let linked = rest().find(|at| links.iter().any(|link| equality(link, &result, &relations[*at]).is_some()));
+        let next = linked.or(rest().next()).unwrap_or_default();
+        order.push(next);
+        result = join(&result, &relations[next], Keeps::default(), Vec::new(), &take_within(&order), context)?;
+    }
+    let owners = order.iter().flat_map(|at| std::iter::repeat_n(*at, relations[*at].fields.len()));
+    let mut parts: Vec<_> = owners.zip(result.parts()).collect();
+    parts.sort_by_key(|part| part.0);
+    let as_written = Relation::of_parts(parts.into_iter().map(|part| part.1), result.height());
+    filter(as_written, &take_within(&Vec::from_iter(0..=items.len())), aliases, context)
+}
+
+fn joined(item: &TableWithJoins, context: Context) -> Result<Relation> {
+    item.joins.iter().try_fold(factor(&item.relation, context)?, |left, step| {
+        let (constraint, unmatched_left, unmatched_right) = match &step.join_operator {
+            JoinOperator::Join(on) | JoinOperator::Inner(on) | JoinOperator::CrossJoin(on) => (on, false, false),
+            JoinOperator::Left(on) | JoinOperator::LeftOuter(on) => (on, true, false),
+            JoinOperator::Right(on) | JoinOperator::RightOuter(on) => (on, false, true),
+            JoinOperator::FullOuter(on) => (on, true, true),
+            _ => return unsupported(step.to_string().trim(), "use a LEFT JOIN, EXISTS or NOT EXISTS"),
+        };
+        let (right, keeps) = (factor(&step.relation, context)?, Keeps { unmatched_left, unmatched_right });
+        let shared: Vec<Ident> = match constraint {
+            JoinConstraint::On(condition) => {
+                return join(&left, &right, keeps, Vec::new(), &conjuncts(condition), context);
+            }
+            JoinConstraint::None if matches!(step.join_operator, JoinOperator::CrossJoin(_)) => Vec::new(),
+            JoinConstraint::None => bail!("this join has no condition; add ON or USING, or write CROSS JOIN"),
+            JoinConstraint::Using(names) => {
+                names.iter().filter_map(|name| name.0.last()?.as_ident().cloned()).collect()
+            }
+            JoinConstraint::Natural => {
+                let names = left.visible(None).map(|at| Ident::new(left.table.columns()[at].name()));
+                names.filter(|name| !matches!(right.find(std::slice::from_ref(name)), Ok(None))).collect()
+            }
+        };
+        join_using(&left, &right, keeps, &shared, context)
+    })
+}
+
+/// Each shared column comes first and once, from whichever side has the row.
+fn join_using(left: &Relation, right: &Relation, keeps: Keeps, shared: &[Ident], context: Context) -> Result<Relation> {
+    let (mut keys, mut pairs) = (Vec::new(), Vec::new());
+    for name in shared.chunks(1) {
+        keys.push(Key {
+            left: Scope::new(context, left).resolve(name)?,
+            right: Scope::new(context, right).resolve(name)?,
+            nulls_match: false,
+        });
+        pairs.extend(left.find(name)?.zip(right.find(name)?.map(|at| left.fields.len() + at)));
+    }
+    let result = join(left, right, keeps, keys, &[], context)?;
+    let (mut parts, mut merged): (Vec<_>, Vec<_>) = (result.parts().collect(), Vec::new());
+    for (a, b) in pairs {
+        let sides = [parts[a].0.clone(), parts[b].0.clone()];
+        let column = match keeps {
+            Keeps { unmatched_right: false, .. } => sides[0].clone(),
+            Keeps { unmatched_left: false, .. } => sides[1].clone(),
+            _ => logic::truths(&logic::is_null(&sides[0])?, result.height())
+                .and_then(|is_null| pick(&sides, result.height(), |row| Some(is_null[row].into())))?,
+        };
+        merged.push((column.named(sides[0].name()), Field { qualifier: None, role: Role::Named, is_ungrouped: false }));
+        (parts[a].1.role, parts[b].1.role) = (Role::Merged, Role::Merged);
+    }
+    Ok(Relation::of_parts(merged.into_iter().chain(parts), result.height()))
+}
+
+fn factor(factor: &TableFactor, context: Context) -> Result<Relation> {
+    let (table, name, alias) = match factor {
+        TableFactor::Table { name, alias, args: None, sample: None, .. } => {
+            let parts: Vec<&str> = name.0.iter().filter_map(|part| Some(part.as_ident()?.value.as_str())).collect();
+            let common = context.common_tables.iter().rfind(|common| common.0.eq_ignore_ascii_case(&parts.join(".")));
+            (
+                common.map_or_else(|| context.tables.table(&parts.join(".")), |common| Ok(common.1.clone()))?,
+                parts.last().copied(),
+                alias,
+            )
+        }
+        TableFactor::Derived { lateral: false, subquery, alias, sample: None } => {
+            (query::run(subquery, context)?, None, alias)
+        }
+        TableFactor::NestedJoin { table_with_joins, alias: None } => return joined(table_with_joins, context),
+        _ => {
+            return unsupported(
+                factor,
+                "select from `input`, a step's id or a subquery; a `read` step brings in a file",
+            );
+        }
+    };
+    Ok(match alias {
+        Some(alias) => Relation::of(&renamed(&table, alias), Some(&alias.name.value)),
+        None => Relation::of(&table, name),
+    })
+}
+
+pub(super) fn renamed(table: &Table, alias: &TableAlias) -> Table {
+    let columns = table.columns().iter().enumerate().map(|(at, column)| match alias.columns.get(at) {
+        Some(new) => column.clone().named(&new.name.value),
+        None => column.clone(),
+    });
+    Table::with_height(columns.collect(), table.height())
+}

@@ -1,0 +1,93 @@
+//! SQL over tables: what PostgreSQL and DuckDB agree on, or a refusal.
+//!
+//! The parsed tree is evaluated a column at a time on polars' arrays. polars' own SQL front end
+//! is not used: it has no bound values, costs a fraction of a millisecond however small the
+//! table, and silently differs on outer joins, frames, decimals and `%`.
+
+mod aggregate;
+mod arithmetic;
+mod expr;
+mod from;
+mod functions;
+mod group;
+mod join;
+mod logic;
+mod parse;
+mod query;
+mod relation;
+mod select;
+mod subquery;
+mod typing;
+mod window;
+
+pub(crate) use arithmetic::distance;
+use eddy_events::Value;
+use eddy_spec::BoundSql;
+pub use parse::{check_expression, check_query};
+use relation::{Relation, Scope};
+pub(crate) use typing::as_number;
+
+use crate::{Column, Result, Table};
+
+/// What a query can see besides its bound values.
+pub trait Tables {
+    /// `name` is `input`, a step's id, or `ID.OUTPUT`.
+    fn table(&self, name: &str) -> std::result::Result<Table, String>;
+    fn now(&self) -> jiff::ZonedDateTime;
+    /// Asked between the parts of long work. An error ends the query.
+    fn may_go_on(&self) -> std::result::Result<(), String>;
+}
+
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    tables: &'a dyn Tables,
+    values: &'a [Value],
+    common_tables: &'a [(String, Table)],
+    outer: Option<&'a subquery::Outer<'a>>,
+}
+
+impl<'a> Context<'a> {
+    fn new(sql: &'a BoundSql, tables: &'a dyn Tables) -> Self {
+        Self { tables, values: &sql.values, common_tables: &[], outer: None }
+    }
+}
+
+pub fn query(sql: &BoundSql, tables: &dyn Tables) -> Result<Table> {
+    let result = query::run(&*parse::query(&sql.text)?, Context::new(sql, tables))?;
+    let columns = result.columns().iter().zip(crate::read::distinct_names(result.names()));
+    Ok(Table::with_height(columns.map(|(column, name)| column.clone().named(&name)).collect(), result.height()))
+}
+
+/// The expression's value for each row, as a column called `name`.
+pub fn derive(table: &Table, name: &str, sql: &BoundSql, tables: &dyn Tables) -> Result<Column> {
+    let (expression, context) = (parse::expression(&sql.text)?, Context::new(sql, tables));
+    let relation = window::with_windows(Relation::of(table, None), &[&expression], &[], context)?;
+    Ok(Scope::new(context, &relation).column(&expression)?.named(name))
+}
+
+/// For each row, whether the condition is true. Null is not.
+pub fn holds(table: &Table, sql: &BoundSql, tables: &dyn Tables) -> Result<Vec<bool>> {
+    logic::truths(&derive(table, "", sql, tables)?, table.height())
+}
+
+pub fn filter(table: &Table, sql: &BoundSql, tables: &dyn Tables) -> Result<Table> {
+    let (condition, context) = (parse::expression(&sql.text)?, Context::new(sql, tables));
+    let relation = window::with_windows(Relation::of(table, None), &[&condition], &[], context)?;
+    let kept = from::filter(relation, &from::conjuncts(&condition), &[], context)?.table;
+    Ok(kept.leading_columns(table.columns().len()))
+}
+
+/// The rows for which the condition is true, and all the others.
+pub fn split(table: &Table, sql: &BoundSql, tables: &dyn Tables) -> Result<(Table, Table)> {
+    let holds = holds(table, sql, tables)?;
+    Ok((table.keep(|row| holds[row]), table.keep(|row| !holds[row])))
+}
+
+/// The refusal for valid SQL that Eddy does not run.
+fn unsupported<T>(what: impl std::fmt::Display, rewrite: &str) -> Result<T> {
+    let what: String = what.to_string().chars().take(80).collect();
+    Err(format!("`{what}` is not supported; {rewrite}").into())
+}
+
+#[cfg(test)]
+mod tests;
