@@ -101,25 +101,31 @@ impl Event {
 }
 
 /// What an outside client sent: a bare JSON payload, or a CloudEvent around one.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Incoming {
     pub payload: Record,
     /// A CloudEvent's source and id, which together tell a repeat.
-    pub identity: Option<(String, String)>,
+    pub identity: Option<String>,
     pub idle_hops: u64,
 }
 
 impl Incoming {
-    pub fn parse(body: &[u8]) -> Result<Self, String> {
+    /// `header` gives the transport's headers, where a CloudEvent in binary mode has its attributes.
+    pub fn parse<'a>(body: &[u8], header: impl Fn(&str) -> Option<&'a str>) -> Result<Self, String> {
         let mut fields = Self::parse_payload(body)?;
-        if !fields.contains_key("specversion") {
-            return Ok(Self { payload: fields, ..Self::default() });
+        let in_headers = header("ce-source").zip(header("ce-id"));
+        if in_headers.is_some() || !fields.contains_key("specversion") {
+            return Ok(Self {
+                payload: fields,
+                identity: in_headers.map(|(source, id)| format!("{source}\n{id}")),
+                idle_hops: 0,
+            });
         }
         let attribute = |name: &str| match fields.get(name).and_then(Value::as_str) {
             Some(text) if !text.is_empty() => Ok(text.to_owned()),
             _ => Err(format!("the CloudEvent has no `{name}`; give it as text")),
         };
-        let identity = Some((attribute("source")?, attribute("id")?));
+        let identity = Some(format!("{}\n{}", attribute("source")?, attribute("id")?));
         let idle_hops = match fields.get("eddyhops") {
             Some(Value::Int(hops)) => hops.unsigned_abs(),
             _ => 0,

@@ -1,1 +1,73 @@
-fn main() {}
+//! The `eddy` command. It holds no logic: each command is a call to the API, on the process that
+//! holds the state, which is this one unless a server does.
+
+mod client;
+mod commands;
+mod follow;
+mod logging;
+mod output;
+mod session;
+mod setup;
+
+use clap::Parser;
+use eddy_server::Refusal;
+use eddy_spec::Diagnostics;
+
+use commands::Command;
+use setup::Global;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+enum Exit {
+    Done = 0,
+    /// A run failed, or a chain parked.
+    Failed = 1,
+    /// Or a wrong definition.
+    WrongCall = 2,
+    Interrupted = 130,
+}
+
+#[derive(Parser)]
+#[command(name = "eddy", version, about)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[tokio::main]
+async fn main() {
+    let Arguments { command, global } = Arguments::parse();
+    logging::start(matches!(command, Command::Serve(_)), global.json);
+    let code = command.run(&global).await.unwrap_or_else(|error| report(&error, global.json));
+    // Without waiting for threads that were told to stop, or freeing large tables one by one.
+    std::process::exit(code as i32);
+}
+
+fn report(error: &anyhow::Error, as_json: bool) -> Exit {
+    let refusal = error.downcast_ref::<Refusal>();
+    let problems = error
+        .downcast_ref::<Diagnostics>()
+        .cloned()
+        .or(refusal.map(|refusal| Diagnostics(refusal.problems.clone())))
+        .filter(|problems| !problems.0.is_empty());
+    match &problems {
+        Some(problems) => eprintln!("{}", output::printable_lines(&problems.to_string())),
+        None => output::error(&format!("{error:#}")),
+    }
+    if as_json {
+        let message = problems.as_ref().map_or(format!("{error:#}"), |problems| {
+            format!("the project has {}", output::count(problems.0.len() as u64, "problem"))
+        });
+        output::json(
+            &serde_json::json!({ "status": "error", "error": message, "problems": problems.map(|problems| problems.0).unwrap_or_default() }),
+        );
+    }
+    if refusal.is_some_and(|refusal| refusal.status >= 500 || refusal.status == 429) {
+        Exit::Failed
+    } else {
+        Exit::WrongCall
+    }
+}

@@ -1,1 +1,16 @@
+//! The coordinator, history, sources and HTTP API. It is the only holder of the store.
 
+mod api;
+mod coordinator;
+mod history;
+mod refusal;
+mod server;
+mod services;
+mod tokens;
+pub mod views;
+
+pub use api::{OWN_SPACE, socket_path};
+pub use coordinator::{Space, SpaceOptions};
+pub use refusal::Refusal;
+pub use server::{Server, Tls};
+pub use tokens::Role;

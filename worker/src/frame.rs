@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock, mpsc};
 
 use eddy_events::{Coercion, Record, Value};
 use eddy_spec::config::Duration;
-use eddy_spec::protocol::{Entry, Staged, Write};
+use eddy_spec::protocol::{Entry, STACK_BYTES, Staged, Write};
 use eddy_spec::records::{StepRecord, TableRef};
 use eddy_spec::{Block, Liveness, MAIN, TableSource, Workflow};
 use eddy_tables::Table;
@@ -15,9 +15,6 @@ use parking_lot::Mutex;
 use crate::halt::{Halt, Result};
 use crate::run::Run;
 use crate::transaction::Transaction;
-
-/// For every thread that runs steps: SQL is evaluated recursively. Untouched stack costs nothing.
-pub const STACK_BYTES: usize = 64 << 20;
 
 /// A step's table, or the reason why it has none.
 #[derive(Clone)]

@@ -13,4 +13,3 @@ mod steps;
 mod transaction;
 
 pub use executor::Worker;
-pub use frame::STACK_BYTES;

@@ -1,1 +1,12 @@
+//! The JetStream side: publishing a space's events, and taking in what others publish.
+//!
+//! NATS is transport only. It acknowledges before it syncs and can lose its data, so nothing here
+//! is a record, and everything here may be repeated.
 
+mod bus;
+mod inbox;
+mod local;
+
+pub use bus::{Bus, Error, Outgoing, Settings};
+pub use inbox::{Delivery, Inbox};
+pub use local::LocalServer;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use eddy_events::Id;
-use eddy_spec::Project;
 use eddy_spec::records::{Chain, Run};
+use eddy_spec::{Access, Project};
 use foldhash::HashMap;
 use jiff::Timestamp;
 
@@ -109,6 +109,16 @@ impl Engine {
 
     pub fn open_chains(&self) -> impl ExactSizeIterator<Item = &Arc<Chain>> {
         self.chains.values().map(|chain| &chain.record)
+    }
+
+    /// The runs that have begun to read, each with what it touches.
+    pub fn started_runs(&self) -> impl Iterator<Item = (u64, &Access)> {
+        let started = self.runs.values().map(|run| &run.record).filter(|run| run.started_at.is_some());
+        started.map(|run| (run.number, &self.chains[&run.chain.number()].project.workflows[&run.workflow].body.access))
+    }
+
+    pub fn last_successes(&self) -> impl Iterator<Item = (&str, Timestamp)> {
+        self.workflows.iter().filter_map(|(name, state)| Some((name.as_str(), state.last_success_at?)))
     }
 
     pub fn is_open(&self, chain: u64) -> bool {

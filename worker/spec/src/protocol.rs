@@ -14,6 +14,9 @@ use crate::config::{Format, Snapshot};
 use crate::records::{Batch, BlobId, ColumnTypes, Run, Status, StepRecord, TableRef};
 use crate::{Problem, Project};
 
+/// For every thread that runs steps: SQL is evaluated recursively. Untouched stack costs nothing.
+pub const STACK_BYTES: usize = 64 << 20;
+
 /// All that the server needs a table engine for.
 pub trait Executor: Send + Sync + 'static {
     /// Takes a run as far as it will go, on the calling thread.
@@ -179,6 +182,18 @@ pub struct Attempt {
     pub failed: u32,
     /// When the attempt may start, and from when its timeout and any wait are counted.
     pub starts_at: Timestamp,
+}
+
+impl IterationEntry {
+    /// As `region = north`.
+    pub fn label(&self) -> String {
+        self.item
+            .iter()
+            .take(3)
+            .map(|(name, value)| format!("{name} = {}", value.brief()))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
 }
 
 impl Write {

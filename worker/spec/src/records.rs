@@ -143,6 +143,16 @@ pub struct StepRecord {
     pub iterations: Option<Iterations>,
 }
 
+impl StepRecord {
+    /// What it did, in a few words.
+    pub fn summary(&self) -> String {
+        let iterations = self.iterations.map(|all| format!("{} of {} iterations succeeded", all.succeeded, all.total));
+        let rows = self.rows.map(|rows| format!("{rows} row{}", if rows == 1 { "" } else { "s" }));
+        let attempts = (self.retries > 0).then(|| format!("attempt {}", self.retries + 1));
+        [self.note.clone(), iterations, rows, attempts].into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Iterations {
     pub total: u64,

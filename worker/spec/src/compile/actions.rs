@@ -71,7 +71,7 @@ impl Compiler<'_> {
         match path.constant() {
             Some(Value::Null) => self.error(path.span, "the path is empty; name a file"),
             Some(name) if format.is_none() => {
-                drop(Format::of(&name.to_string()).map_err(|error| self.error(path.span, error)))
+                _ = Format::of(&name.to_string()).map_err(|error| self.error(path.span, error));
             }
             _ => {}
         }

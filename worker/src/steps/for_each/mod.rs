@@ -8,12 +8,12 @@ use std::sync::{Arc, LazyLock};
 
 use eddy_spec::MAIN;
 use eddy_spec::config::ForEach;
-use eddy_spec::protocol::{Entry, IterationEntry};
+use eddy_spec::protocol::{Entry, IterationEntry, STACK_BYTES};
 use eddy_spec::records::Status;
 use eddy_tables::Table;
 use parking_lot::{Condvar, Mutex};
 
-use crate::frame::{Frame, STACK_BYTES, Setting, Slot};
+use crate::frame::{Frame, Setting, Slot};
 use crate::halt::{Halt, Result};
 use crate::step::{Context, Output};
 use crate::transaction::Transaction;

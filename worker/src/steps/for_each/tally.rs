@@ -14,6 +14,7 @@ use crate::step::Output;
 pub struct Tally {
     succeeded: u64,
     failures: Vec<(Record, String)>,
+    first_failure: Option<String>,
     tables: Vec<Table>,
     sets: Record,
 }
@@ -21,7 +22,10 @@ pub struct Tally {
 impl Tally {
     pub fn add(&mut self, entry: &IterationEntry, table: Option<Table>) {
         match &entry.error {
-            Some(error) => self.failures.push((entry.item.clone(), error.clone())),
+            Some(error) => {
+                self.first_failure.get_or_insert_with(|| format!("{}: {error}", entry.label()));
+                self.failures.push((entry.item.clone(), error.clone()));
+            }
             None => self.succeeded += 1,
         }
         self.tables.extend(table);
@@ -35,15 +39,8 @@ impl Tally {
     pub fn output(self, items: &Items, wanted: &[&str]) -> Result<Output> {
         let iterations =
             Iterations { total: items.count() as u64, succeeded: self.succeeded, failed: self.failures.len() as u64 };
-        let error = self.failures.first().map(|(item, error)| {
-            let values: Vec<String> =
-                item.iter().take(3).map(|(name, value)| format!("{name} = {}", value.brief())).collect();
-            format!(
-                "{} of {} iterations failed, the first at {}: {error}",
-                iterations.failed,
-                iterations.total,
-                values.join(", ")
-            )
+        let error = self.first_failure.map(|first| {
+            format!("{} of {} iterations failed, the first at {first}", iterations.failed, iterations.total)
         });
         let mut tables = Vec::new();
         if wanted.contains(&MAIN) {

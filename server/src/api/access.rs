@@ -1,0 +1,141 @@
+//! Who is calling, and what they may do. Reading takes a viewer, and anything else an operator at least.
+
+use std::sync::Arc;
+
+use axum::extract::{ConnectInfo, FromRequestParts, RawPathParams};
+use axum::http::request::Parts;
+use axum::http::{Method, StatusCode, header};
+use eddy_events::IdRef;
+
+use super::{App, OWN_SPACE, Peer};
+use crate::refusal::Result;
+use crate::{Refusal, Role, Space, tokens};
+
+pub struct Caller {
+    pub name: String,
+    role: Role,
+    /// The one space that it may use, if not all.
+    pub only: Option<String>,
+    /// Of a stored token, which can be revoked.
+    hash: Option<tokens::Hash>,
+}
+
+/// A caller who may use the path's space in the request's way.
+pub struct Access {
+    pub caller: Caller,
+    pub space: Arc<Space>,
+    /// The path's last name or id, if it has one.
+    pub target: String,
+}
+
+impl FromRequestParts<Arc<App>> for Caller {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        if app.own.is_some() {
+            let user = parts
+                .extensions
+                .get::<ConnectInfo<Peer>>()
+                .and_then(|peer| peer.0.0)
+                .filter(|user| [0, rustix::process::geteuid().as_raw()].contains(user));
+            let user = user.ok_or_else(|| {
+                Refusal::new(
+                    StatusCode::FORBIDDEN,
+                    "this state belongs to another user; run the command as that user, or use a token",
+                )
+            })?;
+            let name = parts
+                .headers
+                .get("eddy-user")
+                .and_then(|name| name.to_str().ok())
+                .map_or(user.to_string(), String::from);
+            return Ok(Self { name: format!("local:{name}"), role: Role::Admin, only: None, hash: None });
+        }
+        let given = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let Some((_, token)) = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
+            return Err(Refusal::new(
+                StatusCode::UNAUTHORIZED,
+                "the request has no token; send `Authorization: Bearer TOKEN`",
+            )
+            .at("Authorization"));
+        };
+        let hash = tokens::hash(token.trim());
+        if app.admin == Some(hash) {
+            return Ok(Self { name: "EDDY_TOKEN".into(), role: Role::Admin, only: None, hash: None });
+        }
+        // A token for one space follows its store, whatever that space is called by now.
+        let stored = app.spaces.iter().find_map(|space| {
+            space.tokens.read().get(&hash).map(|token| Self {
+                name: token.name.clone(),
+                role: token.role,
+                only: token.space.as_ref().map(|_| space.name.clone()),
+                hash: Some(hash),
+            })
+        });
+        stored.ok_or_else(|| {
+            Refusal::new(StatusCode::UNAUTHORIZED, "the token is not known; make one with `eddy tokens create`")
+                .at("Authorization")
+        })
+    }
+}
+
+impl Caller {
+    pub fn require(&self, role: Role) -> Result<()> {
+        let lacking = || {
+            format!("this takes the role {role:?}, and the token has {:?}; use another token", self.role).to_lowercase()
+        };
+        if self.role >= role { Ok(()) } else { Err(Refusal::new(StatusCode::FORBIDDEN, lacking())) }
+    }
+
+    pub fn is_still_valid(&self, app: &App) -> bool {
+        self.hash.is_none_or(|hash| app.spaces.iter().any(|space| space.tokens.read().contains_key(&hash)))
+    }
+
+    pub fn spaces<'a>(&'a self, app: &'a App) -> impl Iterator<Item = &'a Arc<Space>> {
+        let reachable = app.own.as_ref().map_or(&app.spaces[..], std::slice::from_ref);
+        reachable.iter().filter(|space| self.only.as_ref().is_none_or(|only| *only == space.name))
+    }
+}
+
+impl FromRequestParts<Arc<App>> for Access {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        let caller = Caller::from_request_parts(parts, app).await?;
+        let path =
+            RawPathParams::from_request_parts(parts, app).await.map_err(|error| Refusal::invalid(error.body_text()))?;
+        let mut values = path.iter().map(|(_, value)| value);
+        let name = values.next().unwrap_or_default();
+        let space =
+            caller.spaces(app).find(|space| space.name == name || (app.own.is_some() && name == OWN_SPACE)).cloned();
+        let space = space.ok_or_else(|| match &caller.only {
+            Some(only) => Refusal::new(
+                StatusCode::FORBIDDEN,
+                format!("this token is for the space `{only}` only; use another token"),
+            ),
+            None => Refusal::unknown("space", name, caller.spaces(app).map(|space| &space.name)),
+        })?;
+        if parts.method != Method::GET && parts.method != Method::HEAD {
+            caller.require(Role::Operator)?;
+        }
+        Ok(Self { caller, space, target: values.next().unwrap_or_default().into() })
+    }
+}
+
+impl Access {
+    pub fn id(&self) -> Result<IdRef> {
+        self.target.parse().map_err(|error: String| Refusal::invalid(error).at("id"))
+    }
+
+    /// Runs `work` off the async threads, with the caller's name, and answers only from what is on disk.
+    pub async fn on_disk<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Space, &str) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.space.synced().await;
+        let (space, by) = (self.space.clone(), self.caller.name.clone());
+        let result = super::blocking(move || work(&space, &by)).await;
+        self.space.synced().await;
+        result
+    }
+}

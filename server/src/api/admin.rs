@@ -1,0 +1,103 @@
+//! Tokens, the record of who did what, and backups.
+
+use std::io::Seek;
+
+use axum::Json;
+use axum::body::Body;
+use axum::http::{Method, StatusCode, header};
+use axum::response::IntoResponse;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Routes;
+use super::access::Access;
+use super::extract::{self, Paging, Query};
+use crate::refusal::Result;
+use crate::views::{AuditEntry, Changed, Page, TokenView};
+use crate::{Refusal, Role};
+
+pub fn routes(routes: &mut Routes) {
+    routes
+        .add(Method::GET, "tokens", tokens, "Lists the tokens that this space stores (admin)")
+        .gives::<Page<TokenView>>(200);
+    routes
+        .add(Method::POST, "tokens", create_token, "Makes a token (admin)")
+        .takes::<NewToken>()
+        .gives::<TokenView>(200);
+    routes.add(Method::DELETE, "tokens/{name}", revoke_token, "Revokes a token (admin)").gives::<Changed>(200);
+    routes
+        .add(Method::GET, "audit", audit, "Lists who started, cancelled or changed what, newest first")
+        .query::<Paging>()
+        .gives::<Page<AuditEntry>>(200);
+    routes
+        .add(Method::GET, "backup", backup, "Gives the whole state as one file (admin)")
+        .gives_file("application/octet-stream");
+}
+
+async fn tokens(access: Access) -> Result<Json<Page<TokenView>>> {
+    access.caller.require(Role::Admin)?;
+    let mut tokens: Page<TokenView> = access.space.tokens.read().values().cloned().collect();
+    tokens.items.sort_by_key(|token| token.created_at);
+    Ok(Json(tokens))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NewToken {
+    name: String,
+    role: Role,
+    /// Makes it good for this space alone, by its name.
+    space: Option<String>,
+}
+
+async fn create_token(access: Access, body: Body) -> Result<Json<TokenView>> {
+    access.caller.require(Role::Admin)?;
+    let new: NewToken = extract::json(body).await?;
+    let own = &access.space.name;
+    match &new.space {
+        Some(space) if space != own => {
+            return Err(Refusal::invalid(format!(
+                "this is the space `{own}`; make a token for `{space}` in that space"
+            ))
+            .at("space"));
+        }
+        None if access.caller.only.is_some() => {
+            return Err(Refusal::new(StatusCode::FORBIDDEN, format!("this token is for `{own}` only; give `space`"))
+                .at("space"));
+        }
+        _ => {}
+    }
+    access.on_disk(move |space, by| space.create_token(&new.name, new.role, new.space.is_some(), by)).await.map(Json)
+}
+
+async fn revoke_token(access: Access) -> Result<Json<Changed>> {
+    access.caller.require(Role::Admin)?;
+    let (name, may_revoke_any) = (access.target.clone(), access.caller.only.is_none());
+    access.on_disk(move |space, by| space.revoke_token(&name, may_revoke_any, by)).await?;
+    Ok(Json(Changed { count: 1 }))
+}
+
+async fn audit(access: Access, Query(paging): Query<Paging>) -> Result<Json<Page<AuditEntry>>> {
+    access.on_disk(move |space, _| space.audit(paging.window()?)).await.map(Json)
+}
+
+/// Goes to a file first, so that a slow client never holds the store still.
+async fn backup(access: Access) -> Result<impl IntoResponse> {
+    access.caller.require(Role::Admin)?;
+    let file = access.on_disk(|space, by| {
+        space.update(|core, now| core.audit(by, "back up", &space.name, now));
+        let mut file = tempfile::tempfile_in(&space.state)?;
+        space.store.backup(&file)?;
+        file.rewind()?;
+        Ok(file)
+    });
+    let file = file.await?;
+    let headers = [
+        (header::CONTENT_TYPE, "application/octet-stream".into()),
+        (header::CONTENT_LENGTH, file.metadata()?.len().to_string()),
+    ];
+    Ok((
+        headers,
+        Body::from_stream(tokio_util::io::ReaderStream::with_capacity(tokio::fs::File::from_std(file), 1 << 20)),
+    ))
+}

@@ -1,0 +1,86 @@
+//! Reads queries, headers and bodies, and refuses wrong ones by name.
+
+use axum::body::{Body, Bytes};
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::Refusal;
+use crate::history::Window;
+use crate::refusal::Result;
+
+/// Room in a body for white space and an envelope, beyond the payload's own limit.
+const ENVELOPE_BYTES: usize = 64 << 10;
+const BODY_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(600);
+
+pub struct Query<T>(pub T);
+
+impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        // A form leaves a filter that is not used as `name=`.
+        let given = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes())
+            .filter(|(_, value)| !value.is_empty());
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
+        let parsed = serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(form_urlencoded::parse(
+            query.as_bytes(),
+        )));
+        parsed.map(Self).map_err(|error| misfit("query", &error))
+    }
+}
+
+fn misfit(place: &str, error: &serde_path_to_error::Error<impl std::fmt::Display>) -> Refusal {
+    let (path, problem) = (error.path().to_string(), error.inner().to_string());
+    let field = if path == "." { problem.split('`').nth(1).unwrap_or_default() } else { &path };
+    Refusal::invalid(format!("`{field}` in the {place} is wrong: {problem}; see /api/openapi.json")).at(field)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Paging {
+    /// By default 50, and at most 10,000.
+    pub limit: Option<usize>,
+    pub offset: Option<usize>,
+}
+
+impl Paging {
+    pub fn window(&self) -> Result<Window> {
+        Window::new(self.offset, self.limit)
+    }
+}
+
+pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// Any bytes make a key, so that one is never ignored.
+pub fn idempotency_key(headers: &HeaderMap) -> Option<String> {
+    headers.get("idempotency-key").filter(|key| !key.is_empty()).map(|key| key.as_bytes().escape_ascii().to_string())
+}
+
+/// Stops reading as soon as there is too much.
+pub async fn bytes(body: Body, limit: usize) -> Result<Bytes> {
+    let read =
+        tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(body, limit.saturating_add(ENVELOPE_BYTES))).await;
+    let read = read.map_err(|_| {
+        Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body took over ten minutes to arrive; send it again")
+    })?;
+    read.map_err(|_| {
+        Refusal::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!(
+                "the body is cut short or over the limit of {limit} bytes; pass large data in a snapshot or a file"
+            ),
+        )
+    })
+}
+
+pub async fn json<T: DeserializeOwned>(body: Body) -> Result<T> {
+    let bytes = bytes(body, 0).await?;
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&bytes))
+        .map_err(|error| misfit("body", &error))
+}

@@ -1,0 +1,146 @@
+//! Spaces, workflows and schedules.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::{HeaderMap, Method, StatusCode};
+use axum::response::Response;
+use eddy_events::{Incoming, Record};
+use jiff::Timestamp;
+use jiff::civil::Date;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::access::{Access, Caller};
+use super::extract::{self, Query};
+use super::{App, Routes, chains};
+use crate::coordinator::Request;
+use crate::refusal::Result;
+use crate::views::{Accepted, ChainReport, Chains, Page, ScheduleView, SpaceView, WorkflowView};
+use crate::{Refusal, Space};
+
+pub fn routes(routes: &mut Routes) {
+    routes
+        .add(Method::GET, "/api/v1/spaces", spaces, "Lists the spaces that the token may use")
+        .gives::<Page<SpaceView>>(200);
+    routes.add(Method::POST, "reload", reload, "Takes up the project's files now").gives::<SpaceView>(200);
+    routes.add(Method::GET, "workflows", list, "Lists the workflows").gives::<Page<WorkflowView>>(200);
+    routes
+        .add(Method::POST, "workflows/{name}/runs", start, "Starts a run; the body is its parameters")
+        .query::<Start>()
+        .takes::<Record>()
+        .gives::<Accepted>(202)
+        .gives::<ChainReport>(200);
+    routes
+        .add(Method::GET, "schedules", schedules, "Lists the schedules and their next slots")
+        .query::<Next>()
+        .gives::<Page<ScheduleView>>(200);
+    routes
+        .add(Method::POST, "schedules/{name}/backfill", backfill, "Starts a run for each slot in a range of days")
+        .takes::<Days>()
+        .gives::<Chains>(202);
+}
+
+fn view(space: &Space, app: &App) -> SpaceView {
+    let core = space.core.lock();
+    SpaceView {
+        name: space.name.clone(),
+        is_served: app.is_served,
+        definitions: core.engine.project().digest.clone(),
+        open_runs: core.engine.open_runs(),
+        problems: core.problems.clone().map(|problems| problems.0).unwrap_or_default(),
+    }
+}
+
+async fn spaces(State(app): State<Arc<App>>, caller: Caller) -> Json<Page<SpaceView>> {
+    Json(caller.spaces(&app).map(|space| view(space, &app)).collect())
+}
+
+async fn reload(State(app): State<Arc<App>>, access: Access) -> Result<Json<SpaceView>> {
+    access.on_disk(|space, by| space.reload(by)).await?;
+    Ok(Json(view(&access.space, &app)))
+}
+
+async fn list(access: Access) -> Json<Page<WorkflowView>> {
+    let project = access.space.project();
+    let views = project.workflows.values().map(|workflow| WorkflowView {
+        name: workflow.name.clone(),
+        description: workflow.description.clone(),
+        owner: workflow.owner.clone(),
+        published: workflow.published,
+        params: workflow.params.clone(),
+        steps: workflow.body.steps.iter().map(|step| step.id.clone()).collect(),
+    });
+    Json(views.collect())
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Start {
+    /// Answers when the chain has ended.
+    #[serde(default)]
+    wait: bool,
+    /// `run.date`. By default, today.
+    #[schemars(with = "Option<String>")]
+    date: Option<Date>,
+}
+
+async fn start(
+    State(app): State<Arc<App>>,
+    access: Access,
+    Query(query): Query<Start>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Response> {
+    let params = Incoming::parse_payload(&extract::bytes(body, access.space.project().limits.payload_bytes).await?)
+        .map_err(Refusal::invalid)?;
+    let request = Request { by: Some(&access.caller.name), key: extract::idempotency_key(&headers) };
+    let accepted = access.space.start(&access.target, params, query.date, request)?;
+    chains::answer(&app, &access.space, accepted, query.wait).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Next {
+    /// How many slots to show for each. By default, 5.
+    next: Option<u16>,
+}
+
+async fn schedules(access: Access, Query(query): Query<Next>) -> Json<Page<ScheduleView>> {
+    let project = access.space.project();
+    let views = project.workflows.values().filter_map(|workflow| {
+        let schedule = workflow.schedule.as_ref()?;
+        let (zone, enabled) = (schedule.zone(), schedule.is_enabled() && workflow.published);
+        let slots = std::iter::successors(schedule.next_after(Timestamp::now()), |slot| schedule.next_after(*slot));
+        let next = slots
+            .take(if enabled { query.next.unwrap_or(5).into() } else { 0 })
+            .map(|slot| slot.display_with_offset(zone.to_offset(slot)).to_string())
+            .collect();
+        Some(ScheduleView {
+            workflow: workflow.name.clone(),
+            cron: schedule.cron.text.clone(),
+            timezone: zone.iana_name().unwrap_or("UTC").into(),
+            enabled,
+            next,
+        })
+    });
+    Json(views.collect())
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Days {
+    #[schemars(with = "String")]
+    from: Date,
+    /// Inclusive.
+    #[schemars(with = "String")]
+    until: Date,
+}
+
+async fn backfill(access: Access, body: Body) -> Result<(StatusCode, Json<Chains>)> {
+    let (days, name): (Days, _) = (extract::json(body).await?, access.target.clone());
+    let chains = access.on_disk(move |space, by| space.backfill(&name, days.from..=days.until, by)).await?;
+    Ok((StatusCode::ACCEPTED, Json(Chains { chains })))
+}

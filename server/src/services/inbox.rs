@@ -1,0 +1,102 @@
+//! Takes in what NATS clients publish. A message is acknowledged once it is on Eddy's disk.
+
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use eddy_engine::Arrival;
+use eddy_events::{Incoming, Origin, Record};
+use eddy_nats::{Bus, Delivery};
+
+use super::{Listening, PAUSE, Trouble};
+use crate::Space;
+use crate::coordinator::Request;
+use crate::refusal::Result;
+
+/// How much of a message that is no JSON object is kept to look at.
+const KEPT_BYTES: usize = 2000;
+
+/// `source` is the space whose subjects are read: its own, or one that its automations listen to.
+pub async fn run(space: Arc<Space>, source: String, bus: Bus, listening: Listening) {
+    let mut trouble = Trouble::default();
+    loop {
+        let result = read(&space, &source, &bus, &listening, &mut trouble).await;
+        listening.is_cut_off();
+        trouble.report(&space.name, "reading from NATS", result);
+        tokio::time::sleep(PAUSE).await;
+    }
+}
+
+async fn read(
+    space: &Space,
+    source: &str,
+    bus: &Bus,
+    listening: &Listening,
+    trouble: &mut Trouble,
+) -> std::result::Result<(), Box<dyn std::error::Error + Send + Sync>> {
+    let since = if source == space.name { space.identity.created_at } else { space.listening_since(source)? };
+    let mut inbox = bus.inbox(source, &space.identity.id, since).await?;
+    trouble.report(&space.name, "reading from NATS", Ok::<(), &str>(()));
+    if !inbox.had_backlog {
+        listening.has_caught_up();
+    }
+    loop {
+        let deliveries = inbox.next().await?;
+        for delivery in deliveries.iter().filter(|delivery| !delivery.is_echo) {
+            listening.is_behind(delivery.time);
+            // No room: stop pulling, and let the backlog wait in NATS.
+            while let Err(refusal) = take(space, source, delivery) {
+                trouble.report(&space.name, "reading from NATS", Err(refusal));
+                listening.is_behind(delivery.time);
+                tokio::time::sleep(PAUSE / 10).await;
+            }
+        }
+        if deliveries.last().is_some_and(|last| last.is_last) {
+            listening.has_caught_up();
+        }
+        if deliveries.iter().any(|delivery| !delivery.is_echo) {
+            space.synced().await;
+        }
+        for delivery in &deliveries {
+            delivery.acknowledge().await?;
+        }
+    }
+}
+
+/// Fails only where trying again can help.
+fn take(space: &Space, source: &str, delivery: &Delivery) -> Result<()> {
+    let (name, origin) = if source == space.name {
+        (delivery.event.clone(), Origin::Nats)
+    } else {
+        (format!("{source}/{}", delivery.event), Origin::Space)
+    };
+    let incoming = Incoming::parse(delivery.body(), |name| delivery.header(name));
+    space.update(|core, now| {
+        if origin == Origin::Space && !core.engine.project().listens_to(&name) {
+            return Ok(());
+        }
+        let arrival = |payload, idle_hops| Arrival {
+            name: name.clone(),
+            payload,
+            origin,
+            time: delivery.time.min(now),
+            idle_hops,
+        };
+        let (payload, reason) = match incoming {
+            Ok(Incoming { payload, identity, idle_hops }) => {
+                let key = delivery.id.clone().or(identity).unwrap_or_else(|| delivery.position.clone());
+                match core.accept(space, arrival(payload.clone(), idle_hops), Request { by: None, key: Some(key) }, now)
+                {
+                    Err(refusal) if refusal.status < 500 && refusal.status != StatusCode::TOO_MANY_REQUESTS => {
+                        (payload, refusal.detail)
+                    }
+                    result => return result.map(drop),
+                }
+            }
+            Err(reason) => {
+                let start = &delivery.body()[..delivery.body().len().min(KEPT_BYTES)];
+                (Record::from([("body".into(), String::from_utf8_lossy(start).into_owned().into())]), reason)
+            }
+        };
+        core.reject(space, arrival(payload, 0), reason, &delivery.position, now)
+    })
+}

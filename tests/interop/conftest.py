@@ -1,0 +1,52 @@
+"""Tests that need an independent program or client. They drive the binary that EDDY_BIN names."""
+
+import json
+import os
+import subprocess
+import textwrap
+
+import pytest
+
+
+class Project:
+    """A project folder, and the command line in it."""
+
+    def __init__(self, folder, binary):
+        self.folder, self.binary = folder, binary
+        self.environment = {name: value for name, value in os.environ.items() if not name.startswith("EDDY_")}
+        folder.mkdir(parents=True)
+
+    def write(self, name, contents):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+        return path
+
+    def define(self, yaml):
+        self.write("eddy.yaml", textwrap.dedent(yaml))
+        return self
+
+    def eddy(self, *arguments, code=0):
+        """With `code=None`, any exit code will do."""
+        command = [self.binary, "-C", self.folder, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, env=self.environment, timeout=600)
+        assert code is None or done.returncode == code, done.stdout + done.stderr
+        return done
+
+    def json(self, *arguments, code=0):
+        return json.loads(self.eddy("--json", *arguments, code=code).stdout)
+
+
+@pytest.fixture(scope="session")
+def binary():
+    return os.environ["EDDY_BIN"]
+
+
+@pytest.fixture
+def new_project(tmp_path, binary):
+    return lambda name: Project(tmp_path / name, binary)
+
+
+@pytest.fixture
+def project(new_project):
+    return new_project("project")
