@@ -1,0 +1,57 @@
+"""Times a Python library at one job, without its import: libraries.py JOB INPUT [OUTPUT]. Prints JSON."""
+
+import csv
+import json
+import sys
+import time
+from datetime import date
+from pathlib import Path
+
+
+def polars_read(source: str, whole_columns: bool) -> tuple[float, int]:
+    import polars as pl
+
+    pl.read_csv(b"warm,up\n1,a\n")
+    began = time.perf_counter()
+    frame = pl.read_csv(source, infer_schema_length=None) if whole_columns else pl.read_csv(source)
+    return time.perf_counter() - began, frame.height
+
+
+def openpyxl_write(source: str, target: str) -> tuple[float, int]:
+    import openpyxl
+
+    with Path(source).open(newline="") as file:
+        header, *lines = csv.reader(file)
+    rows = [
+        (int(order), date.fromisoformat(day), *(text or None for text in texts), int(units), float(price), code or None)
+        for order, day, *texts, units, price, code in lines
+    ]
+    began = time.perf_counter()
+    workbook = openpyxl.Workbook(write_only=True)
+    sheet = workbook.create_sheet()
+    sheet.append(header)
+    for row in rows:
+        sheet.append(row)
+    workbook.save(target)
+    return time.perf_counter() - began, len(rows)
+
+
+def openpyxl_read(source: str) -> tuple[float, int]:
+    import openpyxl
+
+    began = time.perf_counter()
+    rows = list(openpyxl.load_workbook(source, read_only=True).worksheets[0].iter_rows(values_only=True))
+    return time.perf_counter() - began, len(rows) - 1
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["polars-sample" | "polars-whole" as job, source]:
+            seconds, rows = polars_read(source, job == "polars-whole")
+        case ["openpyxl-write", source, target]:
+            seconds, rows = openpyxl_write(source, target)
+        case ["openpyxl-read", source]:
+            seconds, rows = openpyxl_read(source)
+        case _:
+            sys.exit(__doc__)
+    print(json.dumps({"seconds": seconds, "rows": rows}))
