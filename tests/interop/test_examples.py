@@ -17,8 +17,8 @@ EXAMPLES = sorted(path.parent.name for path in ROOT.glob("examples/*/eddy.yaml")
 def samples():
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
         text = page.read_text()
-        for block in re.finditer(r"^```yaml\n(.*?)^```$", text, re.M | re.S):
-            if re.search(r"^workflows:", block[1], re.M):
+        for block in re.finditer(r"^```yaml\n(.*?)^```$", text, re.MULTILINE | re.DOTALL):
+            if re.search(r"^workflows:", block[1], re.MULTILINE):
                 line = text.count("\n", 0, block.start()) + 1
                 yield pytest.param(block[1], id=f"{page.name}:{line}")
 
