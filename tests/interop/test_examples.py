@@ -66,16 +66,16 @@ def test_event_chain(example):
 
 def test_region_exports(example):
     project = example("region-exports")
-    project.eddy("run", "export_regions")
-    files = ["sales_%null.csv", "sales_Americas.csv", "sales_Asia%2FPacific.csv", "sales_Europe.csv"]
+    project.eddy("run", "split_invoices")
+    files = ["invoices_%null.csv", "invoices_Americas.csv", "invoices_Asia%2FPacific.csv", "invoices_Europe.csv"]
     assert exported(project) == [*files, "summary.csv"]
-    _, *sales = (project.folder / "data/sales.csv").read_text().splitlines()
-    assert sorted(line for name in files for line in lines(project, name)[1:]) == sales
+    _, *invoices = (project.folder / "data/invoices.csv").read_text().splitlines()
+    assert sorted(line for name in files for line in lines(project, name)[1:]) == invoices
     assert [set(records(project, name, "region")) for name in files] == [
         {(region,)} for region in ["", "Americas", "Asia/Pacific", "Europe"]
     ]
     assert lines(project, "summary.csv") == [
-        "region,orders,amount",
+        "region,invoices,amount",
         "Europe,3,230.00",
         "Americas,2,100.00",
         "Asia/Pacific,2,382.25",
