@@ -10,7 +10,7 @@ pub fn closest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) ->
         .into_iter()
         .filter(|other| other.as_ref().len().abs_diff(name.len()) <= 4 * allowed)
         .map(|other| (strsim::osa_distance(&name, &other.as_ref().to_lowercase()), other))
-        .filter(|(distance, _)| *distance <= allowed)
+        .filter(|(distance, _)| *distance <= allowed && *distance < name.chars().count())
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, other)| other)
 }

@@ -98,7 +98,7 @@ async fn await_end(client: &Client, chain: Id) -> Result<ChainReport> {
 pub fn summary(report: &ChainReport) {
     let all_runs =
         |runs: &Counts| runs.succeeded + runs.failed + runs.cancelled + runs.skipped + runs.parked + runs.active;
-    if all_runs(&report.runs) > 1 {
+    if all_runs(&report.runs) > 1 || report.runs.skipped > 0 {
         let rows = report.workflows.iter().map(|(workflow, runs)| {
             let counts = [
                 (runs.succeeded, "succeeded"),
@@ -139,7 +139,7 @@ pub fn problems(report: &ChainReport) {
     }
     match report.failures.first().map(|first| first.run.number()) {
         Some(run) if report.runs.failed == 1 => output::note(&format!(
-            "`eddy runs show {run}` has the details, and `eddy runs retry {run}` carries on from the failure"
+            "`eddy runs show {run}` has the details, and `eddy runs retry {run}` carries on from the failure, with the same data and definitions"
         )),
         Some(_) => output::note(&format!(
             "`eddy runs list --chain {0} --status failed` lists all {1}, and `eddy runs retry --chain {0}` retries them",

@@ -35,9 +35,10 @@ pub enum Need {
 impl Session {
     pub async fn open(global: &Global, need: Need) -> Result<Self> {
         let dir = setup::project_dir(&global.dir)?;
-        let client = Client { state: global.state_of(&dir)? };
+
         let (has_runs, given) = if let Need::Runs(project) = need { (true, project) } else { (false, None) };
         let project = given.clone().or_else(|| setup::compile(&dir).ok());
+        let client = Client { state: global.state_of(&dir, project.as_deref())? };
         let (started, mut has_told) = (Instant::now(), false);
         loop {
             let options = SpaceOptions {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use eddy_nats::{Bus, LocalServer, Settings};
+use eddy_snapshots::holds_state;
 use eddy_spec::protocol::Executor;
 use eddy_spec::{PROJECT_FILE, Project};
 use eddy_worker::Worker;
@@ -69,8 +70,12 @@ pub fn default_workers() -> usize {
 }
 
 impl Global {
-    pub fn state_of(&self, dir: &Path) -> Result<PathBuf> {
-        Ok(std::path::absolute(self.state.clone().unwrap_or_else(|| dir.join(".eddy")))?)
+    /// A `--state` that a server of several spaces has used holds a folder for each.
+    pub fn state_of(&self, dir: &Path, project: Option<&Project>) -> Result<PathBuf> {
+        let state = std::path::absolute(self.state.clone().unwrap_or_else(|| dir.join(".eddy")))?;
+        let own =
+            project.map(|project| state.join(&project.name)).filter(|own| !holds_state(&state) && holds_state(own));
+        Ok(own.unwrap_or(state))
     }
 
     pub fn uses_nats(&self) -> bool {

@@ -55,10 +55,7 @@ impl From<FieldError> for Refusal {
 
 impl From<Diagnostics> for Refusal {
     fn from(problems: Diagnostics) -> Self {
-        let detail = format!(
-            "the project has {} problems; correct them, and the last good definitions run meanwhile",
-            problems.0.len()
-        );
+        let detail = "the project's files have problems; correct them, and the last good definitions run meanwhile";
         Self { problems: problems.0, ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail) }
     }
 }

@@ -1,11 +1,10 @@
 //! Spaces with their background services, and the ways in.
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::StatusCode;
 use axum::serve::ListenerExt;
 use axum_server::tls_rustls::RustlsConfig;
 use eddy_nats::Bus;
@@ -21,9 +20,21 @@ use crate::{Refusal, Role, Space, tokens};
 /// How long requests under way get to be answered, once runs have stopped.
 const REQUEST_GRACE: Duration = Duration::from_secs(2);
 
-pub struct Tls {
-    pub certificate: PathBuf,
-    pub key: PathBuf,
+const NATS_PATIENCE: Duration = Duration::from_secs(3);
+
+pub struct Tls(RustlsConfig);
+
+impl Tls {
+    pub async fn load(certificate: &Path, key: &Path) -> Result<Self> {
+        let unusable = |error| {
+            Refusal::invalid(format!(
+                "cannot use {} and {}: {error}; give a PEM certificate and its key",
+                certificate.display(),
+                key.display()
+            ))
+        };
+        RustlsConfig::from_pem_file(certificate, key).await.map(Self).map_err(unusable)
+    }
 }
 
 pub struct Server {
@@ -96,6 +107,13 @@ impl Server {
         App { spaces, own: None, admin: admin_token.map(tokens::hash), bus, is_served: self.is_served, stopping }
     }
 
+    /// So that a client can publish as soon as the server says that it is ready. An outage only delays that.
+    pub async fn await_streams(&self) {
+        let Some(bus) = &self.bus else { return };
+        let all = futures::future::join_all(self.spaces.iter().map(|space| bus.stream(&space.name)));
+        _ = tokio::time::timeout(NATS_PATIENCE, all).await;
+    }
+
     /// Makes an admin token if the server has no token at all, and gives it.
     pub async fn first_token(&self) -> Result<Option<String>> {
         if self.spaces.iter().any(|space| !space.tokens.read().is_empty()) {
@@ -107,7 +125,7 @@ impl Server {
     }
 
     /// Serves the API on `listener`. `admin_token` is one that is not stored.
-    pub async fn listen(
+    pub fn listen(
         &self,
         listener: std::net::TcpListener,
         tls: Option<Tls>,
@@ -116,22 +134,12 @@ impl Server {
         listener.set_nonblocking(true)?;
         let (address, router, stopping) =
             (listener.local_addr()?, api::router(self.app(admin_token)), self.stopping.clone());
-        let Some(Tls { certificate, key }) = tls else {
+        let Some(Tls(config)) = tls else {
             let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
             self.listeners
                 .spawn(axum::serve(listener, router).with_graceful_shutdown(stopping.cancelled_owned()).into_future());
             return Ok(address);
         };
-        let config = RustlsConfig::from_pem_file(&certificate, &key).await.map_err(|error| {
-            Refusal::new(
-                StatusCode::BAD_REQUEST,
-                format!(
-                    "cannot use {} and {}: {error}; give a PEM certificate and its key",
-                    certificate.display(),
-                    key.display()
-                ),
-            )
-        })?;
         let handle = axum_server::Handle::new();
         let serving = axum_server::from_tcp_rustls(listener, config)?
             .map(|tls| tls.acceptor(axum_server::accept::NoDelayAcceptor::new()));

@@ -19,7 +19,7 @@ pub use changes::Changes;
 pub use error::{Error, Result};
 pub use keys::{Key, Prefix};
 pub use ledger::{Ledger, Slot};
-pub use open::FORMAT_VERSION;
+pub use open::{FORMAT_VERSION, holds_state};
 pub use store::{Store, Ticket};
 
 #[cfg(test)]

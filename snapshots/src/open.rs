@@ -14,6 +14,10 @@ pub const FORMAT_VERSION: u32 = 1;
 pub(crate) const STORE_DIR: &str = "store";
 pub(crate) const TABLES_DIR: &str = "tables";
 
+pub fn holds_state(dir: &Path) -> bool {
+    dir.join(STORE_DIR).join("db").exists()
+}
+
 /// Holds the folder for this process. The file is empty only after a clean stop.
 pub(crate) fn lock(dir: &Path) -> Result<File> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir)?;

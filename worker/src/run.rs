@@ -18,6 +18,8 @@ use crate::sandbox::Sandbox;
 use crate::steps::moves;
 use crate::transaction::Transaction;
 
+const NO_INPUT: &str =
+    "no step before this one makes a table; add a `read`, `load` or `sql` step, or name one with `from`";
 const MOVES: &str = "moves";
 
 pub struct Run<'a> {
@@ -39,6 +41,7 @@ pub struct Report {
     pub steps: std::collections::BTreeMap<usize, StepRecord>,
     pub has_changed: bool,
     pub failures: Vec<(String, String)>,
+    moved: Vec<String>,
 }
 
 impl<'a> Run<'a> {
@@ -62,7 +65,7 @@ impl<'a> Run<'a> {
     pub fn execute(&self) -> Outcome {
         let transaction = Transaction::new(self, None, String::new());
         let result = match self.job.journal.get(MOVES) {
-            Some(Entry::Moves(files)) => moves::carry_out(files).map(|()| None),
+            Some(Entry::Moves(files)) => self.carry_out(files).map(|()| None),
             _ => self.steps(&transaction).and_then(|message| self.succeed(&transaction).map(|()| message)),
         };
         let end = match result {
@@ -94,7 +97,7 @@ impl<'a> Run<'a> {
         let params = Params::new(workflow, run.params.clone(), transaction, "")?;
         let setting =
             Setting { transaction, params: &params, path: String::new(), round, deadline, item: None, row: None };
-        match Frame::new(&workflow.body, None, setting, Slot::Ready(Table::default()), false).run() {
+        match Frame::new(&workflow.body, None, setting, Slot::Missing(NO_INPUT.into()), false).run() {
             Err(Halt::Stopped(message)) => Ok(Some(message)),
             result => result.map(|_| None),
         }
@@ -113,7 +116,13 @@ impl<'a> Run<'a> {
         commit.journal.push((MOVES.into(), Entry::Moves(staged.clone())));
         self.host.commit(commit)?;
         self.host.sync()?;
-        moves::carry_out(&staged)
+        self.carry_out(&staged)
+    }
+
+    fn carry_out(&self, files: &[(String, String)]) -> Result<()> {
+        moves::carry_out(files)?;
+        self.report.lock().moved.extend(files.iter().filter(|(from, to)| from != to).map(|file| file.0.clone()));
+        Ok(())
     }
 
     /// Where the table is, or will be once a commit names it.
@@ -155,7 +164,7 @@ impl<'a> Run<'a> {
         commit.blobs = named.filter_map(|id| unsent.remove_entry(&id)).collect();
         let mut report = self.report.lock();
         commit.steps = std::mem::take(&mut report.has_changed).then(|| report.steps.values().cloned().collect());
-        commit.failures = std::mem::take(&mut report.failures);
+        (commit.failures, commit.moved) = (std::mem::take(&mut report.failures), std::mem::take(&mut report.moved));
         Ok(commit)
     }
 }

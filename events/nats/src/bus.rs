@@ -76,7 +76,12 @@ impl Bus {
         }
         let options =
             options.name("eddy").retry_on_initial_connect().max_reconnects(None).event_callback(|event| async move {
-                tracing::info!("NATS: {event}");
+                // While NATS is away, each attempt to connect is an error.
+                if matches!(event, async_nats::Event::ClientError(_)) {
+                    tracing::debug!("NATS: {event}")
+                } else {
+                    tracing::info!("NATS: {event}")
+                }
             });
         let options = options.reconnect_delay_callback(|attempts| {
             Duration::from_millis((attempts.saturating_sub(1) as u64 * 50).min(1000))

@@ -1,6 +1,6 @@
 //! Takes in a space's messages through a durable consumer.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_nats::jetstream::Message;
 use async_nats::jetstream::consumer::{AckPolicy, DeliverPolicy, PullConsumer, pull};
@@ -12,12 +12,15 @@ use crate::bus::{SENDER_HEADER, failed};
 use crate::{Bus, Error};
 
 const BATCH: usize = 512;
+const ACK_WAIT: Duration = Duration::from_secs(10);
 
 pub struct Inbox {
     messages: ReadyChunks<pull::Stream>,
     reader: String,
     /// Whether anything was waiting when it was opened.
     pub had_backlog: bool,
+    /// How many messages an earlier reader took and never acknowledged, and by when they come again.
+    unacknowledged: (usize, Instant),
 }
 
 pub struct Delivery {
@@ -30,8 +33,8 @@ pub struct Delivery {
     pub position: String,
     pub time: Timestamp,
     pub is_echo: bool,
-    /// Whether nothing more is waiting.
-    pub is_last: bool,
+    /// No message from before this time is still to come. Absent where none at all is.
+    pub heard_until: Option<Timestamp>,
 }
 
 impl Bus {
@@ -45,7 +48,7 @@ impl Bus {
             filter_subject: format!("eddy.{space}.events.>"),
             deliver_policy: DeliverPolicy::ByStartTime { start_time: start_time.into() },
             ack_policy: AckPolicy::Explicit,
-            ack_wait: Duration::from_secs(10),
+            ack_wait: ACK_WAIT,
             max_ack_pending: 8 * BATCH as i64,
             ..Default::default()
         };
@@ -58,7 +61,12 @@ impl Bus {
             .messages()
             .await
             .map_err(failed)?;
-        Ok(Inbox { messages: messages.ready_chunks(BATCH), reader: reader.into(), had_backlog })
+        Ok(Inbox {
+            messages: messages.ready_chunks(BATCH),
+            reader: reader.into(),
+            had_backlog,
+            unacknowledged: (consumer.cached_info().num_ack_pending, Instant::now() + 2 * ACK_WAIT),
+        })
     }
 }
 
@@ -69,9 +77,11 @@ impl Inbox {
         messages.into_iter().map(|message| self.delivery(message.map_err(failed)?)).collect()
     }
 
-    fn delivery(&self, message: Message) -> Result<Delivery, Error> {
+    fn delivery(&mut self, message: Message) -> Result<Delivery, Error> {
         let info = message.info().map_err(failed)?;
         let time = Timestamp::try_from(std::time::SystemTime::from(info.published)).map_err(failed)?;
+        self.unacknowledged.0 = self.unacknowledged.0.saturating_sub(usize::from(info.delivered > 1));
+        let may_be_overtaking = self.unacknowledged.0 > 0 && Instant::now() < self.unacknowledged.1;
         let header = |name: &str| message.headers.as_ref()?.get(name).map(ToString::to_string);
         Ok(Delivery {
             event: message.subject.splitn(4, '.').nth(3).unwrap_or_default().into(),
@@ -79,7 +89,7 @@ impl Inbox {
             position: format!("{} {time}", info.stream_sequence),
             time,
             is_echo: header(SENDER_HEADER).is_some_and(|sender| sender == self.reader),
-            is_last: info.pending == 0,
+            heard_until: if may_be_overtaking { Some(Timestamp::MIN) } else { (info.pending > 0).then_some(time) },
             message,
         })
     }

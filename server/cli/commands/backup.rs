@@ -47,7 +47,7 @@ impl File {
     pub fn restore(self, global: &Global) -> Result<Exit> {
         let file = std::fs::File::open(&self.file)
             .map_err(|error| anyhow!("cannot read {}: {error}; check the path", self.file.display()))?;
-        eddy_snapshots::restore(file, &global.state_of(&setup::project_dir(&global.dir)?)?)?;
+        eddy_snapshots::restore(file, &global.state_of(&setup::project_dir(&global.dir)?, None)?)?;
         output::note("`eddy resume` or `eddy serve` carries on with whatever was unfinished");
         Ok(self.done(global, "restored"))
     }

@@ -86,7 +86,7 @@ impl Command {
 
 #[derive(clap::Args)]
 pub struct Paging {
-    /// How many to show, newest first
+    /// How many to show
     #[arg(long, default_value_t = 50)]
     limit: usize,
     /// How many to skip

@@ -52,13 +52,19 @@ impl Serve {
         {
             bail!("two projects are called `{}`; give each its own `name`", twin.1.name);
         }
-        // A shared --state has a folder for each space.
-        let state = |project: &Project| {
-            Ok::<_, anyhow::Error>(global.state_of(&project.dir)?.join(if global.state.is_some() && dirs.len() > 1 {
-                &project.name
-            } else {
-                ""
-            }))
+        let state = |project: &Project| match global.state_of(&project.dir, None)? {
+            shared if global.state.is_some() && dirs.len() > 1 && eddy_snapshots::holds_state(&shared) => {
+                bail!(
+                    "{0} holds one space's state; move its contents to {0}/NAME, by that space's name",
+                    shared.display()
+                )
+            }
+            shared if global.state.is_some() && dirs.len() > 1 => Ok(shared.join(&project.name)),
+            _ => global.state_of(&project.dir, Some(project)),
+        };
+        let tls = match self.tls_cert.as_ref().zip(self.tls_key.as_ref()) {
+            Some((certificate, key)) => Some(Tls::load(certificate, key).await?),
+            None => None,
         };
         let (stopped, mut spaces) = (setup::stop_signal()?, Vec::new());
         for project in &projects {
@@ -71,9 +77,10 @@ impl Serve {
         let server = Server::start(spaces, bus, true)?;
 
         let admin_token = std::env::var("EDDY_TOKEN").ok().filter(|token| !token.trim().is_empty());
-        let tls = self.tls_cert.clone().zip(self.tls_key.clone()).map(|(certificate, key)| Tls { certificate, key });
+
         let scheme = if tls.is_some() { "https" } else { "http" };
-        let address = server.listen(listener, tls, admin_token.as_deref().map(str::trim)).await?;
+        let address = server.listen(listener, tls, admin_token.as_deref().map(str::trim))?;
+        server.await_streams().await;
         let first_token = if admin_token.is_none() { server.first_token().await? } else { None };
         let (url, names) =
             (format!("{scheme}://{address}"), Vec::from_iter(projects.iter().map(|project| project.name.as_str())));

@@ -39,12 +39,13 @@ pub fn routes(routes: &mut Routes) {
 
 /// 202 once new work is on disk; or with `wait`, 200 once its chain has ended.
 pub async fn answer(app: &App, space: &Space, accepted: Accepted, wait: bool) -> Result<Response> {
-    // If the server stops first, the work is still accepted, and goes on at its next start.
-    if wait
-        && let Some(report) =
-            app.stopping.run_until_cancelled(space.await_chain(IdRef::Whole(accepted.chain), Duration::MAX)).await
-    {
-        return Ok(Json(report?).into_response());
+    if wait {
+        match app.stopping.run_until_cancelled(space.await_chain(IdRef::Whole(accepted.chain), Duration::MAX)).await {
+            // The server is stopping, or this is a repeat whose chain history has dropped. Either way it was accepted.
+            None => {}
+            Some(Err(refusal)) if refusal.status == StatusCode::NOT_FOUND => {}
+            Some(report) => return Ok(Json(report?).into_response()),
+        }
     }
     space.synced().await;
     Ok((StatusCode::ACCEPTED, Json(accepted)).into_response())

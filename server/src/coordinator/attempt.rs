@@ -147,6 +147,7 @@ impl Attempt {
     }
 
     fn apply(&self, core: &mut Core, commit: Commit, now: Timestamp) {
+        commit.moved.iter().for_each(|file| core.forget_file(&self.space, file));
         let Core { engine, catalog, changes, .. } = core;
         let Some(run) = engine.open_run(self.number) else { return };
         let from = Provenance { time: now, run: Some(run.id), event: run.cause.event, chain: Some(run.chain) };

@@ -58,6 +58,8 @@ pub struct Core {
     /// The free disk space, and when it was measured.
     pub free_bytes: (u64, Timestamp),
     pub audit_entries: u64,
+    /// By event and path: files that runs have moved, and that the watcher still remembers.
+    pub moved: Vec<(String, String)>,
     stored_counters: Counters,
 }
 
@@ -81,6 +83,7 @@ impl Core {
             ended,
             free_bytes,
             audit_entries,
+            moved: Vec::new(),
             stored_counters,
         })
     }
@@ -89,6 +92,21 @@ impl Core {
         self.audit_entries += 1;
         let entry = AuditEntry { time, by: by.into(), action: action.into(), target: target.to_string() };
         self.changes.put(Prefix::Audit.number(self.audit_entries), &entry);
+    }
+
+    pub(super) fn forget_file(&mut self, space: &Space, file: &str) {
+        let relative =
+            std::path::Path::new(file).strip_prefix(&space.dir).ok().and_then(|path| path.to_str()).unwrap_or(file);
+        for (event, _) in self
+            .engine
+            .project()
+            .events
+            .iter()
+            .filter(|(_, event)| event.watch.as_ref().is_some_and(|watch| watch.parts(relative).is_some()))
+        {
+            self.changes.delete(Prefix::File.text(event).text(relative));
+            self.moved.push((event.clone(), relative.into()));
+        }
     }
 
     fn name_number(&mut self, name: &str) -> u32 {

@@ -59,11 +59,11 @@ fn check_size(project: &Project, payload: &Record) -> Result<()> {
     project.limits.check_payload(payload).map_err(|error| Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, error))
 }
 
-/// Types the payload. Another space's event has been checked there.
+/// Types the payload. Another space's event has no declared fields here.
 fn check_event(project: &Project, mut arrival: Arrival) -> Result<Arrival> {
     let name = &arrival.name;
     if name.contains('/') && matches!(arrival.origin, Origin::Space | Origin::Replay) {
-        return Ok(arrival);
+        return check_size(project, &arrival.payload).map(|()| arrival);
     }
     let event = project.events.get(name).ok_or_else(|| Refusal::unknown("event", name, project.events.keys()))?;
     if let (Some(source), Origin::Api | Origin::Nats) = (event.only_source(), arrival.origin) {
@@ -90,7 +90,10 @@ impl Core {
         } else if self.engine.open_runs() >= limits.open_runs {
             (
                 StatusCode::TOO_MANY_REQUESTS,
-                format!("{} runs are unfinished (`limits.open_runs`); try again shortly", self.engine.open_runs()),
+                format!(
+                    "the unfinished runs have reached `limits.open_runs`, at {}; try again shortly",
+                    self.engine.open_runs()
+                ),
             )
         } else if self.free_bytes.0 >> 20 < limits.free_megabytes {
             (

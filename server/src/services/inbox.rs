@@ -42,16 +42,16 @@ async fn read(
     loop {
         let deliveries = inbox.next().await?;
         for delivery in deliveries.iter().filter(|delivery| !delivery.is_echo) {
-            listening.is_behind(delivery.time);
             // No room: stop pulling, and let the backlog wait in NATS.
             while let Err(refusal) = take(space, source, delivery) {
                 trouble.report(&space.name, "reading from NATS", Err(refusal));
-                listening.is_behind(delivery.time);
+                listening.is_behind(delivery.heard_until.unwrap_or(delivery.time).min(delivery.time));
                 tokio::time::sleep(PAUSE / 10).await;
             }
         }
-        if deliveries.last().is_some_and(|last| last.is_last) {
-            listening.has_caught_up();
+        match deliveries.last().and_then(|last| last.heard_until) {
+            Some(time) => listening.is_behind(time),
+            None => listening.has_caught_up(),
         }
         if deliveries.iter().any(|delivery| !delivery.is_echo) {
             space.synced().await;

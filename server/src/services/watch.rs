@@ -71,6 +71,9 @@ impl Watcher {
             self.fired =
                 Some(space.store.scan(&Prefix::File.key()).map(|record| Ok(record?.1)).collect::<Result<_>>()?);
         }
+        for key in std::mem::take(&mut space.core.lock().moved) {
+            self.fired.get_or_insert_default().remove(&key);
+        }
         let (project, mut result) = (space.project(), Ok(()));
         for (event, watch) in project.events.iter().filter_map(|(name, event)| Some((name, event.watch.as_ref()?))) {
             let pattern = Path::new(&glob::Pattern::escape(&space.dir.to_string_lossy())).join(&watch.glob);

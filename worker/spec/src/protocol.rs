@@ -92,6 +92,8 @@ pub struct Commit {
     pub steps: Option<Vec<StepRecord>>,
     /// Steps that have failed for good since the last commit, with their errors.
     pub failures: Vec<(String, String)>,
+    /// Files that the run has moved away. A watch takes another of the same name as news.
+    pub moved: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -72,6 +72,13 @@ impl Column {
                 Self::new(self.name(), wanted, Source::Written(grid.clone(), *field)).with_rows(self.rows.clone()),
             ));
         }
+        if kind == Kind::Unsettled && wanted.is_number() {
+            bail!(
+                "`{}` holds {}, which can be read in more than one way; give `read` the `decimal` mark",
+                self.name(),
+                self.examples(|_| true)?
+            );
+        }
         let texts = Self::computed(self.as_kind(Kind::Text)?);
         let cells = texts.texts()?;
         if base == BaseType::Decimal {

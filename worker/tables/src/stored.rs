@@ -50,7 +50,7 @@ impl Table {
                     parts.push(Bytes::from(text));
                     Ok(())
                 })?;
-                (parts, Dialect { delimiter: b',', width: table.columns().len().max(1), skips_empty_rows: false })
+                (parts, Dialect::plain(table.columns().len().max(1)))
             }
         };
         let mut fields = 0..;

@@ -1,1 +1,84 @@
+use eddy_events::{Decimal, Value};
+use eddy_spec::config::{Format, Formulas};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 
+use crate::*;
+
+fn csv(text: &str) -> Result<Table> {
+    Ok(read(text.into(), Format::Csv, &ReadOptions::default())?.table)
+}
+
+fn written(table: &Table) -> String {
+    let mut bytes = Vec::new();
+    write(
+        &[("", table.clone())],
+        Format::Csv,
+        WriteOptions { formulas: Formulas::Keep, ..Default::default() },
+        &mut bytes,
+    )
+    .unwrap();
+    String::from_utf8(bytes).unwrap()
+}
+
+fn stored(table: &Table) -> Table {
+    Table::decode(table.encode().unwrap().concat().into()).unwrap()
+}
+
+#[test]
+fn a_column_has_a_type_only_where_every_value_has_it() {
+    let text = "zip,id,price,n,day,code,na\n007,12345678901234567890,10.10,1,2027-01-31,0E0,NA\n7,1,2.5,,2027-02-01,1E5,\"\"\n";
+    let table = csv(text).unwrap();
+    let types: Vec<String> = table.column_types().into_values().flatten().collect();
+    assert_eq!(types, ["string", "string", "decimal", "int", "date", "string", "string"]);
+    assert_eq!(written(&stored(&table.take(vec![0, 1]))), text);
+    assert_eq!(Partition::by(&table, &["ZIP".into()]).unwrap().count(), 2);
+}
+
+#[test]
+fn a_broken_row_is_an_error_with_its_line() {
+    let error = |text| csv(text).err().unwrap().0;
+    assert!(error("a,b\n1,2\n3,4,5\n").starts_with("line 3: this row has 3 cells"));
+    assert!(error("a,b\n1,2\n3,\"4\n5,6\n").starts_with("line 3: a quote is opened here"));
+    assert!(error("a,b\n1,2\n3").starts_with("line 3: the file ends in the middle"));
+}
+
+fn any_column(rows: usize) -> impl Strategy<Value = Vec<Value>> {
+    let column =
+        move |cell: BoxedStrategy<Value>| prop::collection::vec(prop_oneof![1 => Just(Value::Null), 4 => cell], rows);
+    prop_oneof![
+        column("[a0-9 ,\"\r\n=é]{0,5}".prop_map(Value::Text).boxed()),
+        column(any::<i64>().prop_map(Value::Int).boxed()),
+        column(any::<i64>().prop_map(|digits| Value::Decimal(Decimal::new(digits, 2))).boxed()),
+        column((-1e300..1e300).prop_map(Value::Float).boxed()),
+        column(any::<Vec<u8>>().prop_map(Value::Binary).boxed()),
+        column(
+            (-1_i64 << 50..1 << 50)
+                .prop_map(|micros| Value::Instant(jiff::Timestamp::from_microsecond(micros).unwrap()))
+                .boxed()
+        ),
+    ]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn storing_and_stacking_keep_every_value(columns in (0..6_usize).prop_flat_map(|rows| prop::collection::vec(any_column(rows), 1..4))) {
+        let table = Table::new(columns.iter().enumerate().map(|(at, values)| Column::of_values(&format!("c{at}"), values)).collect());
+        let twice = stored(&concat(&[stored(&table), table.clone()]).unwrap());
+        prop_assert_eq!(twice.height(), 2 * table.height());
+        for (column, values) in twice.columns().iter().zip(&columns) {
+            prop_assert_eq!(Vec::from_iter((0..twice.height()).map(|row| column.value(row))), [&values[..], values].concat());
+        }
+    }
+
+    #[test]
+    fn cells_are_read_as_an_independent_writer_wrote_them(rows in prop::collection::vec(["x[a ,\"\r\né]{0,9}", "x[a;\"\n]{0,9}"], 0..9), crlf: bool) {
+        let mut writer = ::csv::WriterBuilder::new().terminator(if crlf { ::csv::Terminator::CRLF } else { ::csv::Terminator::Any(b'\n') }).from_writer(Vec::new());
+        writer.write_record(["a", "b"]).unwrap();
+        rows.iter().for_each(|row| writer.write_record(row).unwrap());
+        let table = csv(&String::from_utf8(writer.into_inner().unwrap()).unwrap()).unwrap();
+        prop_assert_eq!(Vec::from_iter((0..table.height()).map(|row| [0, 1].map(|at| table.columns()[at].value(row).to_string()))), rows);
+    }
+}

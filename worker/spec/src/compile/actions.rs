@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::block::Context;
 use super::{Compiler, find};
 use crate::config::{
-    Action, Batches, Duration, Fire, ForEach, Format, Query, Rule, RuleGroup, Ruleset, Save, Validate,
+    Action, Batches, Duration, Fire, ForEach, Format, Query, Rule, RuleGroup, Ruleset, Save, Split, Validate,
 };
 use crate::yaml::{self, Name, Node};
 use crate::{Access, Span, Sql, TableSource, Template};
@@ -39,6 +39,15 @@ impl Compiler<'_> {
             Action::Sql(query) => self.check_query(query, span, context, access),
             Action::Split(split) if split.condition.is_some() == split.first.is_some() => {
                 self.error(span, "`split` takes one way to choose rows; give `where` or `first`");
+            }
+            Action::Split(Split { condition: Some(count), .. }) if count.source().parse::<u64>().is_ok() => {
+                self.error(
+                    count.span,
+                    format!(
+                        "`split` takes a condition; to take rows off the top, write `split: {{ first: {} }}`",
+                        count.source()
+                    ),
+                );
             }
             Action::Validate(validate) => self.check_validate(validate, span, access),
             Action::Save(save) => self.check_save(save, access),
@@ -204,6 +213,13 @@ impl Compiler<'_> {
             validate.ruleset.iter().map(|name| find(&self.rulesets, "ruleset", name, &mut self.problems).cloned());
         let shared: Option<Vec<Ruleset>> = shared.collect();
         let (Some(shared), Some(own)) = (shared, self.rules(&validate.written)) else { return };
+        let words = validate
+            .ruleset
+            .iter()
+            .find(|name| name.text == "eddy_blocked_words" && !self.sections.items("rulesets").contains_key(*name));
+        if let Some(name) = words.filter(|_| !self.vars.names().iter().any(|var| var == "blocked_words")) {
+            return self.error(name.span, "this ruleset needs your words; add `vars: { blocked_words: [a, b] }`");
+        }
         for ruleset in shared {
             validate.rules.extend(ruleset.rules);
             for (name, mut group) in ruleset.groups {

@@ -17,7 +17,7 @@ use eddy_events::{Record, suggest};
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 
-use crate::config::{EventType, Ruleset, Setting, Snapshot};
+use crate::config::{EventType, Ruleset, Setting, Snapshot, SnapshotScope};
 use crate::sources::Loader;
 use crate::yaml::{self, Name, Node};
 use crate::{Diagnostics, Problem, Project, Sources, Span, Vars};
@@ -69,7 +69,7 @@ fn compile(dir: &Path, mut loader: Loader, check: &dyn Fn(&Project) -> Vec<Probl
     };
     let mut secret_files = compiler.resolve_vars(dir);
     compiler.events = compiler.each("events", Compiler::event);
-    compiler.snapshots = compiler.each("snapshots", |compiler, _, node| compiler.read(node));
+    compiler.snapshots = compiler.each("snapshots", Compiler::snapshot);
     compiler.rulesets = compiler.each("rulesets", Compiler::ruleset);
     compiler.add_bundled_rulesets();
     let in_written_order = compiler.each("workflows", |compiler, name, _| compiler.workflow(name).map(drop));
@@ -134,6 +134,14 @@ impl Compiler<'_> {
     fn each<T>(&mut self, section: &str, compile: impl Fn(&mut Self, &Name, &Node) -> Option<T>) -> Declared<T> {
         let items = self.sections.items(section).clone();
         items.iter().map(|(name, node)| (name.text.clone(), compile(self, name, node))).collect()
+    }
+
+    fn snapshot(&mut self, name: &Name, node: &Node) -> Option<Snapshot> {
+        let snapshot: Snapshot = self.read(node)?;
+        if snapshot.keep.is_some() && snapshot.scope == SnapshotScope::Chain {
+            self.error(name.span, "a chain's own copy goes when the chain succeeds; remove `keep` or `scope`");
+        }
+        Some(snapshot)
     }
 
     /// Returns the files that values were read from.

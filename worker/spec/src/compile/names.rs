@@ -47,7 +47,9 @@ impl Compiler<'_> {
                 known == used || (root == "item" && known.to_lowercase() == used.to_lowercase())
             };
             for used in reference.members().filter(|used| !members.iter().any(|known| fits(known, used))) {
-                self.error(span, format!("`{root}.{used}` is not defined; {}", suggest(used, members)));
+                let remedy =
+                    if members.is_empty() { format!("declare it under `{root}:`") } else { suggest(used, members) };
+                self.error(span, format!("`{root}.{used}` is not defined; {remedy}"));
             }
         }
     }

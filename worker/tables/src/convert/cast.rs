@@ -30,7 +30,7 @@ pub fn cast(series: &Series, to: Kind) -> Result<Series> {
             series.cast(&to.dtype())?
         }
         _ if from.is_time() && to.is_time() => times(micros(series)?, to),
-        _ => bail!("a {} cannot become a {}; convert it to text first", from.name(), to.name()),
+        _ => bail!("the type {} cannot become {}; convert it to text first", from.name(), to.name()),
     })
 }
 

@@ -21,7 +21,7 @@ pub struct GridBuilder(Grid);
 
 impl GridBuilder {
     pub fn new(width: usize) -> Self {
-        let dialect = Dialect { delimiter: b',', width, skips_empty_rows: false };
+        let dialect = Dialect::plain(width);
         Self(Grid {
             text: String::new(),
             dialect,

@@ -21,6 +21,16 @@ pub struct Dialect {
     pub width: usize,
     /// Whether a row without any text is a gap in the file, rather than a row of nulls.
     pub skips_empty_rows: bool,
+    /// Whether spaces may stand before a quote. Such a grid is rewritten before it is used.
+    #[serde(skip)]
+    pub is_padded: bool,
+}
+
+impl Dialect {
+    /// As Eddy writes its own grids.
+    pub fn plain(width: usize) -> Self {
+        Self { delimiter: b',', width, skips_empty_rows: false, is_padded: false }
+    }
 }
 
 pub fn line_of(text: &str, offset: usize) -> usize {
@@ -32,6 +42,7 @@ pub fn line_of(text: &str, offset: usize) -> usize {
 pub struct Scanner<'a> {
     pub text: &'a str,
     pub delimiter: u8,
+    pub is_padded: bool,
     /// The start of the next row.
     pub at: usize,
 }
@@ -45,7 +56,7 @@ impl Scanner<'_> {
         let stop = memchr3(b'\n', b'\r', b'"', rest).unwrap_or(rest.len());
         let has_quotes = rest.get(stop) == Some(&b'"');
         let length = if has_quotes {
-            quoted_row(rest, self.delimiter, ends).map_err(|(at, problem)| (self.at + at, problem))?
+            quoted_row(rest, self.delimiter, self.is_padded, ends).map_err(|(at, problem)| (self.at + at, problem))?
         } else {
             delimiters(&rest[..stop], self.delimiter, ends);
             stop
@@ -75,10 +86,16 @@ fn delimiters(row: &[u8], delimiter: u8, ends: &mut Vec<u32>) {
     ends.extend(in_tail.map(|at| at as u32));
 }
 
-fn quoted_row(rest: &[u8], delimiter: u8, ends: &mut Vec<u32>) -> std::result::Result<usize, (usize, &'static str)> {
+fn quoted_row(
+    rest: &[u8],
+    delimiter: u8,
+    is_padded: bool,
+    ends: &mut Vec<u32>,
+) -> std::result::Result<usize, (usize, &'static str)> {
     let ends_cell = |byte: &u8| *byte == delimiter || matches!(byte, b'\n' | b'\r');
     let mut at = 0;
     loop {
+        at += rest[at..].iter().take_while(|byte| is_padded && **byte == b' ').count();
         let opened = at;
         while rest.get(at) == Some(&b'"') {
             let unclosed =
@@ -114,8 +131,8 @@ struct Part {
 
 /// Scans the rows that start in `from..until`.
 fn scan(text: &str, dialect: Dialect, from: usize, until: usize) -> std::result::Result<Part, (usize, String)> {
-    let Dialect { delimiter, width, skips_empty_rows } = dialect;
-    let mut scanner = Scanner { text, delimiter, at: from };
+    let Dialect { delimiter, width, skips_empty_rows, is_padded } = dialect;
+    let mut scanner = Scanner { text, delimiter, is_padded, at: from };
     let mut part = Part { from, ..Part::default() };
     while scanner.at < until {
         let (start, first) = (scanner.at, part.cell_ends.len());

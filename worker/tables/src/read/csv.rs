@@ -35,16 +35,18 @@ pub fn read(mut text: String, format: Format, options: &ReadOptions, notes: &mut
         notes.push(format!("took line {} as the header", line_of(&text, bounds[at])));
     }
     // In a single column, an empty line is the only way to write null.
-    let dialect = Dialect { delimiter, width: cells.len(), skips_empty_rows: cells.len() > 1 };
+    let is_padded = cells.len() > 1 && cells[1..].iter().all(|cell| cell.starts_with(' '));
+    let dialect = Dialect { delimiter, width: cells.len(), skips_empty_rows: cells.len() > 1, is_padded };
     if cells.len() == 1 {
         let last = text.trim_end_matches(['\n', '\r']).len();
         text.truncate(next_line(&text, last).max(bounds[at + 1]));
     }
-    let is_padded = cells.len() > 1 && cells[1..].iter().all(|cell| cell.starts_with(' '));
     let grid = Grid::index(text, bounds[at + 1], dialect)?;
-    let grid =
-        if is_padded { infer::rewrite(&grid, |cell| Some(cell.trim()).filter(|cell| !cell.is_empty())) } else { grid };
-    infer::table(grid, cells, infer::Origin::Csv(delimiter), options)
+    if !is_padded {
+        return infer::table(grid, cells, infer::Origin::Csv(delimiter), options);
+    }
+    let names: Vec<String> = cells.iter().map(|name| unquote(name.trim()).unwrap_or_default().into()).collect();
+    infer::table(infer::rewrite(&grid, |raw| unquote(raw.trim())), &names, infer::Origin::Csv(delimiter), options)
 }
 
 fn next_line(text: &str, from: usize) -> usize {
@@ -57,25 +59,31 @@ fn sniff(text: &str, usual: u8) -> u8 {
     let sample = &text[..text.floor_char_boundary(SNIFFED_BYTES)];
     let sample =
         if sample.len() < text.len() { sample.rsplit_once('\n').map_or(sample, |(whole, _)| whole) } else { sample };
-    // A separator that the header lacks separates nothing.
-    let separates = |delimiter: &u8| {
-        let Ok((rows, _)) = first_rows(sample, 0, *delimiter) else { return false };
-        let at = header::position(&rows);
-        rows.get(at).is_some_and(|names| names.len() > 1)
-    };
-    let candidates: Vec<u8> =
-        DELIMITERS.into_iter().filter(|delimiter| sample.as_bytes().contains(delimiter)).filter(separates).collect();
+    // A separator that the header lacks separates nothing. Each other comes with whether all rows agree with the header.
+    let candidates =
+        DELIMITERS.into_iter().filter(|delimiter| sample.as_bytes().contains(delimiter)).filter_map(|delimiter| {
+            let (rows, _) = first_rows(sample, 0, delimiter).ok()?;
+            let table = rows
+                .get(header::position(&rows)..)
+                .filter(|table| table.first().is_some_and(|names| names.len() > 1))?;
+            Some((delimiter, table.len() > 1 && table.iter().all(|row| row.len() == table[0].len() || row == &[""])))
+        });
+    let mut candidates: Vec<(u8, bool)> = candidates.collect();
+    // Commas occur in text and numbers; the others rarely do, and hardly on every row.
+    if candidates.iter().any(|(delimiter, is_even)| *is_even && *delimiter != b',') {
+        candidates.retain(|(delimiter, is_even)| *is_even && *delimiter != b',');
+    }
     if candidates.len() < 2 {
-        return candidates.first().copied().unwrap_or(usual);
+        return candidates.first().map_or(usual, |only| only.0);
     }
     let sniffed =
         Sniffer::new().quote(Quote::Some(b'"')).sniff_bytes(sample.as_bytes()).map(|found| found.dialect.delimiter);
-    sniffed.ok().filter(|delimiter| candidates.contains(delimiter)).unwrap_or(candidates[0])
+    sniffed.ok().filter(|delimiter| candidates.iter().any(|known| known.0 == *delimiter)).unwrap_or(candidates[0].0)
 }
 
 /// The first rows' cells, and the offsets that bound those rows.
 fn first_rows(text: &str, start: usize, delimiter: u8) -> Result<(Vec<Vec<String>>, Vec<usize>)> {
-    let mut scanner = Scanner { text, delimiter, at: start };
+    let mut scanner = Scanner { text, delimiter, is_padded: false, at: start };
     let (mut rows, mut bounds) = (Vec::new(), vec![start]);
     while scanner.at < text.len() && rows.len() < header::SAMPLE_ROWS {
         let (row, mut ends, mut from) = (&text[scanner.at..], Vec::new(), 0);

@@ -1,13 +1,14 @@
 //! Gives a column a type only where every value in it has that type.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use eddy_events::{BaseType, Value};
 
-use super::spelling::{self, DecimalMark};
+use super::spelling::{self, DecimalMark, Numbers};
 use super::{ReadOptions, header};
 use crate::column::Source;
-use crate::grid::{Grid, GridBuilder};
+use crate::grid::{Grid, GridBuilder, unquote};
 use crate::kind::Kind;
 use crate::{Column, Result, Table, convert, parallel};
 
@@ -62,7 +63,7 @@ pub fn float_text(float: f64) -> String {
 #[inline]
 pub fn widen(known: Kind, next: Kind) -> Kind {
     // Times with and without a zone cannot be put in one order.
-    let mixes_zones = matches!((known, next), (Kind::Instant, Kind::DateTime) | (Kind::DateTime, Kind::Instant));
+    let mixes_zones = known.is_time() && next.is_time() && (known == Kind::Instant) != (next == Kind::Instant);
     if known == next { known } else { known.widen(next).filter(|_| !mixes_zones).unwrap_or(Kind::Text) }
 }
 
@@ -82,18 +83,22 @@ fn plain_kinds(grid: &Grid) -> Vec<Kind> {
         .unwrap_or_default()
 }
 
-pub fn rewrite(grid: &Grid, change: impl Fn(&str) -> Option<&str>) -> Grid {
+/// `read` takes each cell as it stands in the file.
+pub fn rewrite(grid: &Grid, read: impl Fn(&str) -> Option<Cow<str>>) -> Grid {
     let mut rewritten = GridBuilder::new(grid.dialect.width);
     for row in 0..grid.height() {
-        (0..grid.dialect.width).for_each(|field| rewritten.push(grid.cell(row, field).as_deref().and_then(&change)));
+        (0..grid.dialect.width).for_each(|field| rewritten.push(read(grid.raw(row, field..field + 1)).as_deref()));
     }
     rewritten.finish()
 }
 
 pub fn table(grid: Grid, header: &[String], origin: Origin, options: &ReadOptions) -> Result<Table> {
     let is_null = |cell: &str| options.nulls.iter().any(|null| null == cell);
-    let grid =
-        Arc::new(if options.nulls.is_empty() { grid } else { rewrite(&grid, |cell| (!is_null(cell)).then_some(cell)) });
+    let grid = Arc::new(if options.nulls.is_empty() {
+        grid
+    } else {
+        rewrite(&grid, |raw| unquote(raw).filter(|cell| !is_null(cell)))
+    });
     let (names, kinds) = (header::names(header.iter().map(String::as_str)), plain_kinds(&grid));
     let written = |field: usize, kind| Column::new(&names[field], kind, Source::Written(grid.clone(), field));
     let declared = |field: usize| {
@@ -106,15 +111,26 @@ pub fn table(grid: Grid, header: &[String], origin: Origin, options: &ReadOption
     let mut columns = Vec::new();
     for (field, &kind) in kinds.iter().enumerate() {
         let has_text = || (0..grid.height()).any(|row| grid.cell(row, field).is_some());
-        let stays_text =
-            matches!(&origin, Origin::Typed(all_text) if all_text[field]) && !kind.is_time() && kind != Kind::Text;
+        // What the format itself calls text is no number, unless the step says so.
+        let is_declared_number = declared(field).is_some_and(|base| Kind::declared(base).is_number());
+        let is_text = matches!(&origin, Origin::Typed(all_text) if all_text[field])
+            && options.decimal.is_none()
+            && !is_declared_number;
+        let stays_text = is_text && !kind.is_time() && kind != Kind::Text;
+        let numbers = if is_text {
+            Numbers::Never
+        } else if is_declared_number || options.decimal.is_some() {
+            Numbers::Expected
+        } else {
+            Numbers::Possible
+        };
         columns.push(match kind {
             // Spreadsheets save empty columns beside a table.
             Kind::Null if header[field].trim().is_empty() && !has_text() => continue,
             Kind::Null if !has_text() => written(field, Kind::Null),
             _ if stays_text || kind == Kind::Null => written(field, Kind::Text),
             _ if declared(field).is_some_and(|base| Kind::declared(base) == Kind::Text) => written(field, Kind::Text),
-            _ => spelling::settle(written(field, kind), mark, &origin, options)?,
+            _ => spelling::settle(written(field, kind), (mark, numbers), &origin, options)?,
         });
     }
     Ok(Table::new(columns))

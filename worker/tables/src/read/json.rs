@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use eddy_spec::config::Format;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::value::RawValue;
 
@@ -12,14 +13,14 @@ use crate::{Result, Table};
 
 type Object<'a> = IndexMap<String, &'a RawValue>;
 
-pub fn read(text: &str, options: &ReadOptions) -> Result<Table> {
+pub fn read(text: &str, format: Format, options: &ReadOptions) -> Result<Table> {
     let text = text.trim_start_matches('\u{feff}');
     let documents =
         serde_json::Deserializer::from_str(text).into_iter().collect::<serde_json::Result<Vec<&RawValue>>>();
     let documents = documents
         .map_err(|error| format!("line {}: this is not valid JSON: {error}; correct it there", error.line()))?;
     let rows: Vec<&RawValue> = match documents[..] {
-        [only] => match list_in(only) {
+        [only] => match list_in(only).filter(|_| format == Format::Json || only.get().starts_with('[')) {
             Some(list) => serde_json::from_str(list.get())?,
             None => documents,
         },
@@ -73,6 +74,6 @@ fn list_in(document: &RawValue) -> Option<&RawValue> {
     }
     let fields: Object = serde_json::from_str(document.get()).ok()?;
     let is_rows =
-        |list: &&RawValue| list.get().strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'));
+        |list: &&RawValue| list.get().strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', ']']));
     fields.values().copied().next().filter(|_| fields.len() == 1).filter(is_rows)
 }

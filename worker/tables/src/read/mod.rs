@@ -60,10 +60,21 @@ pub struct Reading {
 
 pub fn read(bytes: Vec<u8>, format: Format, options: &ReadOptions) -> Result<Reading> {
     let bytes = if bytes.starts_with(&[0x1f, 0x8b]) { gunzip(&bytes)? } else { bytes };
+    if let Some(format) = &options.date_format {
+        let sample = jiff::Timestamp::UNIX_EPOCH.to_zoned_datetime(jiff::tz::TimeZone::UTC);
+        let is_whole = jiff::fmt::strtime::format(format, &sample)
+            .and_then(|text| jiff::fmt::strtime::parse(format, text)?.to_date())
+            .is_ok();
+        if !is_whole {
+            bail!(
+                "`date_format` {format:?} does not make a date; write it with a day, a month and a year, as in \"%d/%m/%Y\""
+            );
+        }
+    }
     let mut notes = Vec::new();
     let table = match format {
         Format::Csv | Format::Tsv => csv::read(text::decode(bytes, options, &mut notes)?, format, options, &mut notes)?,
-        Format::Json | Format::Jsonl => json::read(&text::decode(bytes, options, &mut notes)?, options)?,
+        Format::Json | Format::Jsonl => json::read(&text::decode(bytes, options, &mut notes)?, format, options)?,
         Format::Xlsx => xlsx::read(&bytes, options, &mut notes)?,
         Format::Parquet => {
             let frame = ParquetReader::new(Cursor::new(bytes)).finish();

@@ -64,7 +64,8 @@ impl DecimalMark {
         let mut seen = Vec::new();
         for column in columns.filter(|column| matches!(column.kind(), Kind::Text | Kind::Decimal(_))) {
             let sample = column.slice(0..column.len().min(EVIDENCE_ROWS));
-            match (numbers(&sample, Self::Point)?, numbers(&sample, Self::Comma)?) {
+            match (numbers(&sample, Self::Point, Numbers::Possible)?, numbers(&sample, Self::Comma, Numbers::Possible)?)
+            {
                 (Some(number), None) if number.kind() != Kind::Int => seen.push(Self::Point),
                 (None, Some(number)) if number.kind() != Kind::Int => seen.push(Self::Comma),
                 _ => {}
@@ -74,15 +75,29 @@ impl DecimalMark {
     }
 }
 
+/// How readily a column's text is taken for numbers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Numbers {
+    Never,
+    /// Unless they may as well be phone numbers.
+    Possible,
+    Expected,
+}
+
 /// The column with the type that its spelling shows.
-pub fn settle(column: Column, mark: Option<DecimalMark>, origin: &Origin, options: &ReadOptions) -> Result<Column> {
+pub fn settle(
+    column: Column,
+    (mark, readiness): (Option<DecimalMark>, Numbers),
+    origin: &Origin,
+    options: &ReadOptions,
+) -> Result<Column> {
     let as_kind = |kind| match column.source() {
         Source::Written(grid, field) => Column::new(column.name(), kind, Source::Written(grid.clone(), *field)),
         Source::Series(_) => column.clone(),
     };
     if let Some(format) = &options.date_format
-        && !column.kind().is_time()
-        && let Some(dates) = dates(&column, std::slice::from_ref(format))?
+        && let Some(dates) = dates(&column, &with_times(format))?
+        && !(column.kind().is_time() && same(&dates, &column))
     {
         return Ok(dates);
     }
@@ -91,11 +106,13 @@ pub fn settle(column: Column, mark: Option<DecimalMark>, origin: &Origin, option
     if column.kind() != Kind::Text && !(column.kind() == Kind::Decimal(3) && may_be_grouped) {
         return Ok(column);
     }
+    let is_ruled_out = |other| options.decimal.is_some() && mark != Some(other);
+    let numbers = |column, mark| if is_ruled_out(mark) { Ok(None) } else { numbers(column, mark, readiness) };
     let with_point =
         if column.kind() == Kind::Text { numbers(&column, DecimalMark::Point)? } else { Some(column.clone()) };
     // Without a sign of decimal commas, `192.168.100.200` is no number.
-    let with_comma =
-        numbers(&column, DecimalMark::Comma)?.filter(|number| may_be_grouped || number.kind() != Kind::Int);
+    let with_comma = numbers(&column, DecimalMark::Comma)?
+        .filter(|number| may_be_grouped || options.decimal.is_some() || number.kind() != Kind::Int);
     Ok(match (with_point, with_comma, mark) {
         (Some(number), None, _) | (None, Some(number), _) => number,
         (Some(number), _, Some(DecimalMark::Point)) | (_, Some(number), Some(DecimalMark::Comma)) => number,
@@ -116,7 +133,10 @@ fn same(a: &Column, b: &Column) -> bool {
 }
 
 /// The column rewritten plainly, if every value is a number with this decimal mark.
-fn numbers(column: &Column, mark: DecimalMark) -> Result<Option<Column>> {
+fn numbers(column: &Column, mark: DecimalMark, readiness: Numbers) -> Result<Option<Column>> {
+    if readiness == Numbers::Never {
+        return Ok(None);
+    }
     let texts = column.texts()?;
     let (mut plain, mut kind) = (GridBuilder::new(1), Kind::Null);
     let (mut looks_like_phones, mut has_negatives) = (false, false);
@@ -132,7 +152,8 @@ fn numbers(column: &Column, mark: DecimalMark) -> Result<Option<Column>> {
         has_negatives |= number.starts_with('-');
         plain.push(Some(&*number).filter(|number| !number.is_empty()));
     }
-    let is_number = kind.is_number() && !(looks_like_phones && kind == Kind::Int && !has_negatives);
+    let is_number = kind.is_number()
+        && !(readiness == Numbers::Possible && looks_like_phones && kind == Kind::Int && !has_negatives);
     Ok(is_number.then(|| Column::new(column.name(), kind, Source::Written(Arc::new(plain.finish()), 0))))
 }
 
@@ -161,9 +182,12 @@ fn plain_number(text: &str, mark: DecimalMark) -> Option<Cow<'_, str>> {
     Some(fraction.map_or_else(|| format!("{sign}{whole}"), |fraction| format!("{sign}{whole}.{fraction}")).into())
 }
 
+fn with_times(format: &str) -> [String; 5] {
+    TIME_FORMATS.map(|time| format!("{format}{time}"))
+}
+
 /// The column as dates, once for each of `formats` that fits every value.
 fn readings(column: &Column, formats: &[&str]) -> Result<Vec<Column>> {
-    let with_times = |format: &&str| TIME_FORMATS.map(|time| format!("{format}{time}"));
     let texts = column.texts()?;
     let first = (0..column.len()).find_map(|row| texts.get(row).filter(|text| !text.trim().is_empty()));
     if first.is_none_or(|text| text.len() > 40 || text.bytes().filter(u8::is_ascii_digit).count() < 3) {

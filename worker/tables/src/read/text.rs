@@ -21,6 +21,10 @@ pub fn decode(bytes: Vec<u8>, options: &ReadOptions, notes: &mut Vec<String>) ->
         None => String::from_utf8(bytes).or_else(|not_utf8| {
             let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
             let bytes = not_utf8.as_bytes();
+            // Where the text before the fault is UTF-8 beyond ASCII, the fault is one stray byte.
+            if not_utf8.utf8_error().valid_up_to() > Encoding::ascii_valid_up_to(bytes) + 3 {
+                return transcode(bytes, encoding_rs::UTF_8, notes);
+            }
             let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + DETECTION_BYTES);
             detector.feed(&bytes[..end], false);
             transcode(bytes, detector.guess(None, Utf8Detection::Allow), notes)

@@ -64,10 +64,12 @@ fn cells(workbook: &mut Xlsx<Cursor<&[u8]>>, sheet: &str, skipped: usize, mut al
         };
         // One shared string can stand in any number of cells.
         allowance = allowance.checked_sub(text.len() as u64).ok_or_else(too_packed)?;
-        if current.replace(row) != Some(row) {
-            rows.push(Vec::new());
+        // A gap is one empty row, which sets titles apart from a header.
+        let new_rows = current.replace(row).map_or(1, |before: u32| row.abs_diff(before).min(2));
+        rows.resize(rows.len() + new_rows as usize, Vec::new());
+        if let Some(cells) = rows.last_mut() {
+            cells.push((column as usize, text));
         }
-        rows.last_mut().into_iter().for_each(|cells| cells.push((column as usize, text.clone())));
     }
     Ok(rows)
 }
@@ -77,7 +79,7 @@ fn text_of(cell: &DataRef) -> Option<String> {
         DataRef::Empty => return None,
         DataRef::Int(number) => number.to_string(),
         DataRef::Float(number) if number.abs() < 1e18 && (number.abs() >= 1e-5 || *number == 0.0) => {
-            (number + 0.0).to_string()
+            without_noise(*number)
         }
         DataRef::Float(number) => super::infer::float_text(*number),
         DataRef::Bool(truth) => truth.to_string(),
@@ -104,6 +106,13 @@ fn text_of(cell: &DataRef) -> Option<String> {
     })
 }
 
+/// Excel shows 15 digits, so its 0.30000000000000004 is 0.3. A number that needs more keeps them.
+fn without_noise(number: f64) -> String {
+    let exact = (number + 0.0).to_string();
+    let shown = || format!("{number:.14e}").parse().map_or(exact.clone(), |shown: f64| shown.to_string());
+    (exact.len() > 16 && exact.contains('.')).then(shown).filter(|shown| shown.len() + 4 < exact.len()).unwrap_or(exact)
+}
+
 fn table(rows: Rows, options: &ReadOptions, notes: &mut Vec<String>) -> Result<Table> {
     let mut used: Vec<usize> =
         rows.iter().flatten().map(|cell| cell.0).collect::<foldhash::HashSet<_>>().into_iter().collect();
@@ -122,10 +131,10 @@ fn table(rows: Rows, options: &ReadOptions, notes: &mut Vec<String>) -> Result<T
     let sample: Vec<Vec<String>> = rows.iter().take(header::SAMPLE_ROWS).map(|row| spread(row)).collect();
     let at = if options.skip_rows.is_some() { 0 } else { header::position(&sample) };
     if at > 0 {
-        notes.push(format!("left out {at} title rows"));
+        notes.push("left out the titles above the header".into());
     }
     let mut grid = GridBuilder::new(used.len());
-    for row in &rows[at + 1..] {
+    for row in rows[at + 1..].iter().filter(|row| !row.is_empty()) {
         let mut cells = row.iter().peekable();
         used.iter().for_each(|column| grid.push(cells.next_if(|cell| cell.0 == *column).map(|cell| cell.1.as_str())));
         if cells.next().is_some() {

@@ -119,6 +119,9 @@ fn reduce(name: &str, unordered: &Column, option: &Value, frames: &Frames) -> Re
         "sum" | "avg" => total(&as_number(unordered).and(parsed())?, name == "avg", ranges)?,
         "min" | "max" | "bool_and" | "every" | "bool_or" => {
             check_order(unordered)?;
+            if !matches!(name, "min" | "max") {
+                logic::booleans(unordered)?;
+            }
             let wins = if matches!(name, "max" | "bool_or") { Ordering::Greater } else { Ordering::Less };
             written.take(extremes(&parsed()?, wins, ranges)?)
         }

@@ -11,7 +11,7 @@ use crate::error::bail;
 use crate::kind::{Kind, MAX_DIGITS};
 use crate::{Column, Result};
 
-const BY_ZERO: &str = "division by zero; divide by NULLIF(x, 0) to get null there";
+pub(super) const BY_ZERO: &str = "division by zero; divide by NULLIF(x, 0) to get null there";
 pub(super) const OVERFLOW: &str = "a number is too large to hold exactly; round it first, or use CAST(x AS DOUBLE)";
 
 /// Applies `work` where neither side is null.

@@ -59,6 +59,9 @@ impl Scope<'_> {
             }
             Expr::InList { expr, list, negated } => negate_if(negated, self.in_list(expr, list)),
             Expr::InSubquery { expr, subquery, negated } => negate_if(negated, self.in_subquery(expr, subquery)),
+            Expr::AnyOp { left, compare_op: Op::Eq, right, .. } if let Expr::Subquery(subquery) = &**right => {
+                self.in_subquery(left, subquery)
+            }
             Expr::Exists { subquery, negated } => negate_if(negated, self.exists(subquery)),
             Expr::Subquery(subquery) => self.scalar_subquery(subquery),
             Expr::Like { negated, any: false, expr: text, pattern, escape_char }
@@ -133,9 +136,10 @@ impl Scope<'_> {
 
     fn binary(&self, left: &Expr, op: &Op, right: &Expr) -> Result<Column> {
         match (left, op, right) {
-            (time, Op::Plus | Op::Minus, Expr::Interval(interval)) | (Expr::Interval(interval), Op::Plus, time) => {
-                let span = self.interval(interval)?;
-                functions::shift(&self.evaluate(time)?, if *op == Op::Minus { -span } else { span })
+            (time, Op::Plus | Op::Minus, step) | (step, Op::Plus, time)
+                if let Some((unit, times)) = self.steps(step)? =>
+            {
+                functions::shift(&self.evaluate(time)?, if *op == Op::Minus { -unit } else { unit }, &times)
             }
             (_, Op::And | Op::Or, _) => self.and_or(left, op, right),
             (_, Op::Eq | Op::NotEq | Op::Lt | Op::LtEq | Op::Gt | Op::GtEq | Op::Spaceship, _) => {
@@ -146,6 +150,9 @@ impl Scope<'_> {
             }
             (_, Op::StringConcat, _) => self.call("||", &[left, right]),
             (_, Op::PGRegexMatch, _) => self.call("regexp_like", &[left, right]),
+            (_, Op::PGRegexIMatch, _) => {
+                self.call("regexp_like", &[left, right, &Expr::value(ast::Value::SingleQuotedString("i".into()))])
+            }
             (_, Op::PGRegexNotMatch, _) => logic::not(&self.call("regexp_like", &[left, right])?),
             _ => unsupported(op, "use a function such as POWER or REGEXP_LIKE"),
         }
@@ -157,8 +164,10 @@ impl Scope<'_> {
             ast::Value::Boolean(truth) => Value::Bool(*truth),
             ast::Value::Number(digits, _) => (digits.parse().map(Value::Int).ok())
                 .or_else(|| eddy_events::Decimal::from_str_exact(digits).map(Value::Decimal).ok())
-                .or_else(|| digits.parse().map(Value::Float).ok())
-                .ok_or_else(|| format!("`{digits}` is not a number; check its digits"))?,
+                .or_else(|| digits.parse().map(Value::Float).ok().filter(|_| digits.contains(['e', 'E'])))
+                .ok_or_else(|| {
+                    format!("`{digits}` has more than 28 digits; shorten it, or add `e0` to make it a float")
+                })?,
             ast::Value::Placeholder(name) => {
                 let bound =
                     name[1..].parse().ok().and_then(|number: usize| self.context.values.get(number.checked_sub(1)?));
@@ -178,6 +187,28 @@ impl Scope<'_> {
         Ok(column
             .map_err(|_| format!("`{expr}` must be the same for every row; use a constant or a parameter"))?
             .value(0))
+    }
+
+    /// An interval as a span and, for each row, how many times to take it: `n * INTERVAL '1 day'`.
+    fn steps(&self, expr: &Expr) -> Result<Option<(jiff::Span, Column)>> {
+        Ok(match expr {
+            Expr::Nested(inner) => self.steps(inner)?,
+            Expr::Interval(interval) if interval.leading_field.is_some() && self.scalar(&interval.value).is_err() => {
+                let one = ast::Interval {
+                    value: Box::new(Expr::value(ast::Value::Number("1".into(), false))),
+                    ..interval.clone()
+                };
+                Some((self.interval(&one)?, self.evaluate(&interval.value)?))
+            }
+            Expr::Interval(interval) => Some((self.interval(interval)?, literal(&Value::Int(1)))),
+            Expr::BinaryOp { left, op: Op::Multiply, right } => match (&**left, &**right) {
+                (Expr::Interval(interval), times) | (times, Expr::Interval(interval)) => {
+                    Some((self.interval(interval)?, self.evaluate(times)?))
+                }
+                _ => None,
+            },
+            _ => None,
+        })
     }
 
     pub(super) fn interval(&self, interval: &ast::Interval) -> Result<jiff::Span> {

@@ -49,6 +49,12 @@ pub(super) fn group(scope: Scope, keys: &[&Expr], aggregates: &[Expr]) -> Result
     }
     for expr in aggregates {
         let Expr::Function(function) = expr else { continue };
+        let mut names = Vec::new();
+        walk(expr, |part| names.extend(as_path(part).map(|path| !matches!(relation.find(path), Ok(None)))));
+        if scope.context.outer.is_some() && !relation.fields.is_empty() && !names.is_empty() && !names.contains(&true) {
+            scope.evaluate(functions::parts(function)?.1.first().copied().unwrap_or(expr))?;
+            return super::unsupported(function, "aggregate the outer query's columns in that query");
+        }
         let order = match aggregate::own_order(function)? {
             [] => order.clone(),
             keys => scope.sorted(Some(&groups), keys)?.into(),

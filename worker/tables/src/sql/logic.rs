@@ -87,7 +87,7 @@ impl Scope<'_> {
             rows.iter().enumerate().for_each(|(position, row)| positions[*row as usize] = position as u32);
             match (Scope { relation: &self.relation.take(rows.clone()), ..*self }).column(expr) {
                 // Constants alone can fail without any row, as `1 / {{ n }}` does.
-                Err(error) if rows.is_empty() && error.0.starts_with("division by zero") => Ok(literal(&Value::Null)),
+                Err(error) if rows.is_empty() && error.0 == super::arithmetic::BY_ZERO => Ok(literal(&Value::Null)),
                 values => Ok(values?.take(positions)),
             }
         })

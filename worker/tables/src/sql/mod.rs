@@ -88,6 +88,3 @@ fn unsupported<T>(what: impl std::fmt::Display, rewrite: &str) -> Result<T> {
     let what: String = what.to_string().chars().take(80).collect();
     Err(format!("`{what}` is not supported; {rewrite}").into())
 }
-
-#[cfg(test)]
-mod tests;

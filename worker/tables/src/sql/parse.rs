@@ -5,10 +5,11 @@ use std::sync::{Arc, LazyLock};
 
 use foldhash::HashMap;
 use parking_lot::RwLock;
-use sqlparser::ast::{Expr, ObjectNamePart, Query, VisitMut, visit_expressions_mut};
+use sqlparser::ast::{BinaryOperator as Op, Expr, ObjectNamePart, Query, VisitMut, visit_expressions_mut};
 use sqlparser::dialect::GenericDialect;
+use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
-use sqlparser::tokenizer::{Token, Tokenizer};
+use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 use crate::Result;
 use crate::error::bail;
@@ -53,8 +54,15 @@ fn cached<T: VisitMut>(cache: &Cache<T>, text: &str, rule: Rule<T>, remedy: &str
     if let Some(known) = cache.read().get(text) {
         return Ok(known.clone());
     }
-    let invalid =
-        |error: String| format!("this is not valid SQL: {}; {remedy}", error.trim_start_matches("sql parser error: "));
+    let invalid = |error: String| {
+        format!(
+            "this is not valid SQL: {}; {remedy}",
+            error
+                .trim_start_matches("sql parser error: ")
+                .replace("Expected: EOF", "Expected: the end")
+                .replace("found: EOF", "found: the end")
+        )
+    };
     let tokens =
         Tokenizer::new(&GenericDialect, text).tokenize_with_location().map_err(|error| invalid(error.to_string()))?;
     let is_data = |token: &Token| {
@@ -63,19 +71,16 @@ fn cached<T: VisitMut>(cache: &Cache<T>, text: &str, rule: Rule<T>, remedy: &str
     if tokens.iter().filter(|token| !is_data(&token.token)).count() > MAX_WORDS {
         bail!("this SQL has more than {MAX_WORDS} words and operators; split it into steps, or use IN with a list");
     }
-    let mut parser = Parser::new(&GenericDialect).with_recursion_limit(MAX_NESTING).with_tokens_with_locations(tokens);
+    let mut parser = Parser::new(&GenericDialect)
+        .with_recursion_limit(MAX_NESTING)
+        .with_tokens_with_locations(with_standard_precedence(tokens)?);
     let parsed = rule(&mut parser).and_then(|tree| {
         while parser.consume_token(&Token::SemiColon) {}
         parser.expect_token(&Token::EOF).map(|_| tree)
     });
     let mut tree = parsed.map_err(|error| invalid(error.to_string()))?;
-    // So that `SUM(x)` and `sum(x)` are one expression.
     let _ = visit_expressions_mut(&mut tree, |expr| {
-        if let Expr::Function(function) = expr
-            && let Some(ObjectNamePart::Identifier(name)) = function.name.0.last_mut()
-        {
-            name.value.make_ascii_lowercase();
-        }
+        normalize(expr);
         ControlFlow::<()>::Continue(())
     });
     let mut cache = cache.write();
@@ -83,4 +88,56 @@ fn cached<T: VisitMut>(cache: &Cache<T>, text: &str, rule: Rule<T>, remedy: &str
         cache.clear();
     }
     Ok(cache.entry(text.into()).or_insert(Arc::new(tree)).clone())
+}
+
+/// sqlparser binds `||` tighter than `+`, and lets IS DISTINCT FROM swallow an AND after it. Each is
+/// swapped for an operator that has the right precedence, and `normalize` swaps it back.
+fn with_standard_precedence(tokens: Vec<TokenWithSpan>) -> Result<Vec<TokenWithSpan>> {
+    let mut swapped: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
+    for token in tokens.into_iter().filter(|token| !matches!(token.token, Token::Whitespace(_))) {
+        let ends_with = |words: &[Keyword]| {
+            let keywords = swapped
+                .iter()
+                .rev()
+                .map(|token| if let Token::Word(word) = &token.token { word.keyword } else { Keyword::NoKeyword });
+            keywords.take(words.len()).eq(words.iter().rev().copied())
+        };
+        let (replaced, replacement) = match &token.token {
+            Token::Pipe | Token::DoubleTildeAsterisk => {
+                return super::unsupported(&token.token, "join text with `||`, and match it with ILIKE");
+            }
+            Token::StringConcat => (0, Token::Pipe),
+            Token::Word(word) if word.keyword == Keyword::FROM && ends_with(&[Keyword::IS, Keyword::DISTINCT]) => {
+                (2, Token::DoubleTildeAsterisk)
+            }
+            Token::Word(word)
+                if word.keyword == Keyword::FROM && ends_with(&[Keyword::IS, Keyword::NOT, Keyword::DISTINCT]) =>
+            {
+                (3, Token::Spaceship)
+            }
+            other => (0, other.clone()),
+        };
+        swapped.truncate(swapped.len() - replaced);
+        swapped.push(TokenWithSpan::new(replacement, token.span));
+    }
+    Ok(swapped)
+}
+
+fn normalize(expr: &mut Expr) {
+    match expr {
+        // So that `SUM(x)` and `sum(x)` are one expression.
+        Expr::Function(function) => {
+            if let Some(ObjectNamePart::Identifier(name)) = function.name.0.last_mut() {
+                name.value.make_ascii_lowercase();
+            }
+        }
+        Expr::BinaryOp { op: op @ Op::BitwiseOr, .. } => *op = Op::StringConcat,
+        Expr::BinaryOp { left, op: Op::Spaceship, right } => {
+            *expr = Expr::IsNotDistinctFrom(left.clone(), right.clone())
+        }
+        Expr::BinaryOp { left, op: Op::PGILikeMatch, right } => {
+            *expr = Expr::IsDistinctFrom(left.clone(), right.clone())
+        }
+        _ => {}
+    }
 }

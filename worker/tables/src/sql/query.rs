@@ -77,8 +77,11 @@ fn limit(query: &Query, result: Table, context: Context) -> Result<Table> {
         return Ok(result);
     }
     let relation = Relation::of(&result, None);
-    let count =
-        |expr: Option<&Expr>, default| expr.map_or(Ok(default), |expr| Scope::new(context, &relation).count(expr, 0));
+    let scope = Scope::new(context, &relation);
+    let count = |expr: Option<&Expr>, default| {
+        expr.filter(|expr| !scope.scalar(expr).is_ok_and(|value| value.is_null()))
+            .map_or(Ok(default), |expr| scope.count(expr, 0))
+    };
     let start = count(offset, 0)?;
     Ok(result.slice(start..start.saturating_add(count(limit, usize::MAX)?)))
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use eddy_events::suggest;
 use polars_buffer::Buffer;
-use sqlparser::ast::{Expr, Ident, Query, Visit, Visitor};
+use sqlparser::ast::{Expr, Ident, Query, Visit, Visitor, visit_expressions_mut};
 
 use super::Context;
 use crate::error::bail;
@@ -64,9 +64,36 @@ impl Relation {
     }
 
     pub fn computed(&self, expr: &Expr) -> Option<Column> {
-        let at =
-            self.fields.iter().position(|field| matches!(&field.role, Role::Computed(known) if **known == *expr))?;
-        Some(self.table.columns()[at].clone())
+        let known = || {
+            self.fields.iter().enumerate().filter_map(|(at, field)| {
+                if let Role::Computed(known) = &field.role { Some((at, &**known)) } else { None }
+            })
+        };
+        let mut found = known().find(|known| known.1 == expr);
+        // A group key may be spelt another way in the select list.
+        if found.is_none()
+            && as_path(expr).is_none()
+            && !matches!(expr, Expr::Value(_))
+            && self.fields.iter().any(|field| field.is_ungrouped)
+        {
+            let wanted = self.canonical(expr);
+            found = known().find(|known| self.canonical(known.1) == wanted);
+        }
+        Some(self.table.columns()[found?.0].clone())
+    }
+
+    /// Without brackets, and with each column named by its position.
+    fn canonical(&self, expr: &Expr) -> Expr {
+        let mut canonical = expr.clone();
+        let _ = visit_expressions_mut(&mut canonical, |part| {
+            if let Expr::Nested(inner) = part {
+                *part = (**inner).clone();
+            } else if let Some(Ok(Some(at))) = as_path(part).map(|path| self.find(path)) {
+                *part = Expr::Identifier(Ident::new(format!("\0{at}")));
+            }
+            ControlFlow::<()>::Continue(())
+        });
+        canonical
     }
 
     /// The columns of `*`, or of `qualifier.*`.
@@ -128,15 +155,16 @@ impl<'a> Scope<'a> {
         if let Some(at) = self.relation.find(path)? {
             return self.relation.usable(at);
         }
+        if let Some(column) = self.context.outer.map(|outer| outer.resolve(path)).transpose()?.flatten() {
+            return Ok(column);
+        }
         let name = &path[path.len() - 1];
         if let Some(at) =
             self.aliases.iter().position(|alias| path.len() == 1 && alias.0.eq_ignore_ascii_case(&name.value))
         {
             return Scope { aliases: &self.aliases[..at], ..*self }.evaluate(self.aliases[at].1);
         }
-        if let Some(column) = self.context.outer.map(|outer| outer.resolve(path)).transpose()?.flatten() {
-            return Ok(column);
-        }
+
         // A snapshot that was never saved has no columns yet, and so has any.
         if self.relation.fields.is_empty() && self.relation.height() == 0 {
             return Ok(Column::of_values(&name.value, &[]));

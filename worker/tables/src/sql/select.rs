@@ -1,6 +1,8 @@
 //! One SELECT, from its FROM to its ORDER BY.
 
-use sqlparser::ast::{Distinct, ExcludeSelectItem, Expr, GroupByExpr, Ident, OrderByExpr, Select, SelectItem};
+use sqlparser::ast::{
+    Distinct, ExcludeSelectItem, Expr, GroupByExpr, Ident, NamedWindowExpr, OrderByExpr, Select, SelectItem,
+};
 use sqlparser::ast::{SelectItemQualifiedWildcardKind as Qualified, Value, WildcardAdditionalOptions};
 
 use super::relation::as_path;
@@ -37,11 +39,18 @@ pub(super) fn select(select: &Select, order: &[OrderByExpr], context: Context) -
 
     let distinct_on = if let Some(Distinct::On(keys)) = &select.distinct { keys.as_slice() } else { &[] };
     let shown = items.iter().filter_map(|item| if let Item::Expr(expr, _) = item { Some(*expr) } else { None });
+    let in_windows = select
+        .named_window
+        .iter()
+        .filter_map(|window| if let NamedWindowExpr::WindowSpec(own) = &window.1 { Some(own) } else { None });
+    let in_windows =
+        in_windows.flat_map(|window| window.partition_by.iter().chain(window.order_by.iter().map(|key| &key.expr)));
     let late: Vec<&Expr> = shown
         .chain(&select.having)
         .chain(&select.qualify)
         .chain(order.iter().map(|key| &key.expr))
         .chain(distinct_on)
+        .chain(in_windows)
         .collect();
     let aggregates = group::aggregates_in(&late);
     let keys = group_keys(select, &items, &relation)?;

@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use polars::prelude::BooleanChunked;
 use sqlparser::ast::{Expr, Ident, Query};
 
+use super::arithmetic::BY_ZERO;
 use super::{Context, Relation, Scope, logic, query};
 use crate::column::NO_ROW;
 use crate::concat::stack;
@@ -52,7 +53,18 @@ impl Scope<'_> {
             // With no rows it still runs once, for its type and its errors.
             for &row in groups.first_rows.iter().chain((groups.len() == 0).then_some(&NO_ROW)) {
                 let outer = Outer { relation: self.relation, row, used: &used, parent: self.context.outer };
-                results.push(digest(query::run(subquery, Context { outer: Some(&outer), ..self.context })?)?);
+                results.push(
+                    match query::run(subquery, Context { outer: Some(&outer), ..self.context }).and_then(&digest) {
+                        // No row asked for it, so its data cannot be at fault.
+                        Err(error)
+                            if row == NO_ROW
+                                && (error.0 == BY_ZERO || error.0.contains("where one value is needed")) =>
+                        {
+                            digest(Table::new(vec![Column::of_values("", &[])]))?
+                        }
+                        result => result?,
+                    },
+                );
                 if used.borrow().len() > keys.len() {
                     continue 'regroup;
                 }

@@ -3,6 +3,7 @@
 use eddy_events::Value;
 use polars::prelude::Series;
 
+use crate::column::Source;
 use crate::error::bail;
 use crate::kind::Kind;
 use crate::read::plain_kind;
@@ -36,8 +37,12 @@ fn subject(column: &Column) -> String {
 
 /// A text constant as a value of `wanted`'s family, if it reads as one.
 fn read_literal(column: &Column, wanted: Kind) -> Result<Option<Column>> {
-    let kind =
-        if column.name() == LITERAL { plain_kind(column.value(0).as_str().unwrap_or_default()) } else { Kind::Text };
+    let value = if column.name() == LITERAL { column.value(0) } else { return Ok(None) };
+    let text = value.as_str().unwrap_or_default().trim();
+    let kind = match text.parse::<eddy_events::Decimal>() {
+        Ok(number) if wanted.is_number() && !text.contains('_') => plain_kind(&number.to_string()),
+        _ => plain_kind(text),
+    };
     let fits = kind != Kind::Null && kind != Kind::Text && kind.widen(wanted).is_some();
     fits.then(|| Ok(Column::computed(column.as_kind(kind)?))).transpose()
 }
@@ -61,7 +66,10 @@ fn misuse<T>(column: &Column, wanted: Kind) -> Result<T> {
         whole.examples(|row| texts.get(row).is_some_and(|text| plain_kind(&text).widen(wanted).is_none()))?;
     match column.name() {
         LITERAL => {
-            bail!("{examples} is not a {noun}; write one as {}", if wanted.is_time() { "'2027-01-31'" } else { "12.5" })
+            bail!(
+                "{examples} is not a {noun}; write one as {}, or make the other side text with CAST",
+                if wanted.is_time() { "'2027-01-31'" } else { "12.5" }
+            )
         }
         _ if column.kind() == Kind::Unsettled => unsettled(column),
         _ if examples.is_empty() => bail!("{subject} is text, where a {noun} is needed; convert it with CAST"),
@@ -104,11 +112,16 @@ pub(super) fn strictly(column: &Column, kind: Kind) -> Result<Series> {
         let examples = column.examples(|row| is_null.get(row) != was_null.get(row))?;
         if !examples.is_empty() {
             check_order(column)?;
+            let remedy = if matches!(column.source(), Source::Written(..)) {
+                remedy_for(kind)
+            } else {
+                "convert it in two steps"
+            };
             bail!(
                 "{} holds {examples}, which cannot be of type {}; {}, or use TRY_CAST",
                 subject(column),
                 kind.name(),
-                remedy_for(kind)
+                remedy
             );
         }
     }
@@ -144,6 +157,10 @@ pub(super) fn unify(operands: &[Column], purpose: Purpose) -> Result<(Kind, Vec<
                     Kind::Text,
                     operands.iter().map(|operand| operand.as_kind(Kind::Text)).collect::<Result<_>>()?,
                 ));
+            }
+            // Beside a date, a constant's time of day is dropped.
+            Some((Kind::Date, Ok(time))) if operand.name() == LITERAL && operand.kind().is_text() => {
+                Column::computed(time.as_kind(Kind::Date)?)
             }
             Some((_, typed)) => typed?,
             None => operand.clone(),

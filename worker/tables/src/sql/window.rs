@@ -277,9 +277,9 @@ impl Scope<'_> {
         let descending = order.asc == Some(false);
         let subtracts = is_back != descending;
         let limits = match offset {
-            Expr::Interval(interval) => {
-                self.interval(interval).and_then(|span| functions::shift(key, if subtracts { -span } else { span }))?
-            }
+            Expr::Interval(interval) => self.interval(interval).and_then(|span| {
+                functions::shift(key, if subtracts { -span } else { span }, &literal(&Value::Int(1)))
+            })?,
             _ => super::arithmetic::calculate(
                 if subtracts { &Op::Minus } else { &Op::Plus },
                 key,

@@ -76,9 +76,17 @@ pub(super) fn apply(name: &str, arguments: &[Column], context: Context) -> Resul
             .chain(aggregate::NAMES)
             .chain(window::NAMES)
             .chain(&["coalesce"]);
-        let hint = closest(name, known).map_or("docs/sql.md lists those that there are".into(), |near| {
-            format!("did you mean {}?", near.to_uppercase())
-        });
+        let stand_ins = [
+            ("array_agg", &"string_agg"),
+            ("list", &"string_agg"),
+            ("age", &"date_diff"),
+            ("percentile_disc", &"percentile_cont"),
+        ];
+        let hint = (stand_ins.into_iter().find(|known| known.0 == name).map(|known| known.1))
+            .or(closest(name, known))
+            .map_or("docs/sql.md lists those that there are".into(), |near| {
+                format!("did you mean {}?", near.to_uppercase())
+            });
         bail!("there is no function {}; {hint}", name.to_uppercase());
     };
     check_count(name, arguments.len(), *least, *most)?;
@@ -92,7 +100,7 @@ pub(super) fn check_count(name: &str, given: usize, least: usize, most: usize) -
             _ if most == least => least.to_string(),
             _ => format!("{least} to {most}"),
         };
-        bail!("{} was given {given} arguments; give it {wanted}", name.to_uppercase());
+        bail!("{} has the wrong number of arguments, {given}; give it {wanted}", name.to_uppercase());
     }
     Ok(())
 }
@@ -130,6 +138,11 @@ impl Scope<'_> {
             }
             _ if window::NAMES.contains(&name) => {
                 bail!("`{function}` needs a window; add OVER (), or OVER (ORDER BY …)")
+            }
+            _ if function.filter.is_some()
+                || matches!(&function.args, FunctionArguments::List(list) if list.duplicate_treatment.is_some()) =>
+            {
+                unsupported(function, "DISTINCT and FILTER go with aggregates, such as COUNT or STRING_AGG")
             }
             ("coalesce", [_, ..]) | ("ifnull" | "nvl", [_, _]) => self.coalesce(&arguments),
             ("if" | "iif", [condition, yes, no]) => {

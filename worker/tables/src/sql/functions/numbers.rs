@@ -83,10 +83,16 @@ fn round(call: &Call) -> Result<Column> {
         bail!("{} cannot round to {places} places; use from -{MAX_PLACES} to {MAX_PLACES}", call.name.to_uppercase());
     }
     if number.kind() == Kind::Float {
-        // To 15 digits first, which drops the noise that division leaves in the last place.
+        // ROUND goes to 15 digits first, which drops the noise that division leaves in the last place.
         let series = number.series()?;
-        let clean = series.f64()?.apply_values(|float| format!("{float:.14e}").parse().unwrap_or(float));
-        let clean = if call.name == "round" && places > 0 { Column::computed(clean) } else { number.clone() };
+        let floats = series.f64()?;
+        let clean = || floats.apply_values(|float| format!("{float:.14e}").parse().unwrap_or(float));
+        let clean = match call.name {
+            "round" if places > 0 => Column::computed(clean()),
+            "floor" => Column::computed(series.f64()?.apply_values(f64::floor)),
+            "ceil" | "ceiling" => Column::computed(series.f64()?.apply_values(f64::ceil)),
+            _ => number.clone(),
+        };
         let decimals = clean.as_kind(Kind::Decimal(MAX_PLACES as u8))?;
         if decimals.null_count() > series.null_count() {
             return Ok(number);

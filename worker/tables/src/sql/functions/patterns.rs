@@ -77,11 +77,13 @@ pub(in crate::sql) fn like(text: &Column, pattern: &Column, escape: Option<char>
 fn replace(call: &Call) -> Result<Column> {
     let flags = call.constant(3)?.to_string();
     let regex = compile(&format!("{}{}", if flags.contains('i') { "(?i)" } else { "" }, call.constant(1)?))?;
-    let group = compile(r"\\(\d)")?;
+    let group = compile(r"\\(?:(\d)|\\)")?;
     call.text(3, |text, _| {
         // SQL writes a group as \1, and `$` is plain text in it.
         let replacement = text[2].replace('$', "$$");
-        let replacement = group.replace_all(&replacement, "$${$1}");
+        let replacement = group.replace_all(&replacement, |found: &regex::Captures| {
+            found.get(1).map_or("\\".into(), |group| format!("${{{}}}", group.as_str()))
+        });
         Some(regex.replacen(&text[0], usize::from(!flags.contains('g')), &*replacement).into())
     })
 }

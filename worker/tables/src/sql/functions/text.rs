@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use md5::{Digest, Md5};
 use polars::prelude::{BooleanChunked, Int64Chunked, IntoSeries, StringChunked};
 
 use super::{Call, Definition, at};
@@ -12,11 +13,17 @@ use crate::{Column, Result};
 const MAX_MADE: i64 = 1 << 20;
 
 pub(super) const FUNCTIONS: &[Definition] = &[
-    (&["lower"], 1, 1, |call| call.text(1, |text, _| Some(text[0].to_lowercase()))),
-    (&["upper"], 1, 1, |call| call.text(1, |text, _| Some(text[0].to_uppercase()))),
+    (&["lower"], 1, 1, |call| call.text(1, |text, _| Some(text[0].chars().map(lower).collect()))),
+    (&["upper"], 1, 1, |call| call.text(1, |text, _| Some(text[0].chars().map(upper).collect()))),
     (&["initcap"], 1, 1, |call| call.text(1, |text, _| Some(capitalize(&text[0])))),
     (&["reverse"], 1, 1, |call| call.text(1, |text, _| Some(text[0].chars().rev().collect()))),
     (&["length", "len", "char_length", "character_length"], 1, 1, |call| call.int(1, |text| text[0].chars().count())),
+    (&["md5"], 1, 1, |call| call.text(1, |text, _| Some(format!("{:x}", Md5::digest(&*text[0]))))),
+    (&["ascii"], 1, 1, |call| call.int(1, |text| text[0].chars().next().map_or(0, |first| first as usize))),
+    (&["chr"], 1, 1, |call| {
+        let codes = call.ints(0, 0)?;
+        call.text(0, |_, row| Some(char::from_u32(codes(row)?.try_into().ok()?)?.into()))
+    }),
     (&["octet_length"], 1, 1, |call| call.int(1, |text| text[0].len())),
     (&["strpos", "instr"], 2, 2, |call| {
         call.int(2, |text| text[0].find(&*text[1]).map_or(0, |at| text[0][..at].chars().count() + 1))
@@ -89,14 +96,19 @@ impl Call<'_> {
     }
 }
 
+/// Letter by letter, so that the length never changes.
+fn lower(letter: char) -> char {
+    letter.to_lowercase().next().unwrap_or(letter)
+}
+
+fn upper(letter: char) -> char {
+    Some(letter.to_uppercase()).filter(|upper| upper.len() == 1).and_then(|mut upper| upper.next()).unwrap_or(letter)
+}
+
 fn capitalize(text: &str) -> String {
     let mut capitalized = String::new();
     for (before, c) in std::iter::once(' ').chain(text.chars()).zip(text.chars()) {
-        if before.is_alphanumeric() {
-            capitalized.extend(c.to_lowercase())
-        } else {
-            capitalized.extend(c.to_uppercase())
-        }
+        capitalized.push(if before.is_alphanumeric() { lower(c) } else { upper(c) });
     }
     capitalized
 }

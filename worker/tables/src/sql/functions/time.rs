@@ -10,6 +10,7 @@ use super::{Call, Definition, at};
 use crate::convert::{self, MICROS_A_DAY, micros_of, time_of};
 use crate::error::bail;
 use crate::kind::Kind;
+use crate::sql::arithmetic::pairwise;
 use crate::sql::typing::{expect, literal, strictly};
 use crate::{Column, Result};
 
@@ -45,6 +46,11 @@ pub(super) const FUNCTIONS: &[Definition] = &[
         let pattern = pattern(call)?;
         map::<_, StringChunked>(&call.arguments[0], |time| Ok(strtime::format(&pattern, time)?))
     }),
+    (&["dayname", "monthname"], 1, 1, |call| {
+        map::<_, StringChunked>(&call.arguments[0], |time| {
+            Ok(strtime::format(if call.name == "dayname" { "%A" } else { "%B" }, time)?)
+        })
+    }),
     (&["strptime", "try_strptime", "to_date", "to_timestamp"], 2, 2, read),
 ];
 
@@ -72,10 +78,18 @@ fn moved(column: &Column, kind: Kind, work: impl Fn(DateTime) -> Result<DateTime
 }
 
 /// A date moved by whole days stays a date.
-pub(in crate::sql) fn shift(column: &Column, by: Span) -> Result<Column> {
+pub(in crate::sql) fn shift(column: &Column, by: Span, times: &Column) -> Result<Column> {
+    let (column, times) = (expect(column, Kind::Date)?, expect(times, Kind::Int)?);
+    if !matches!(times.kind(), Kind::Int | Kind::Null | Kind::Decimal(0)) {
+        bail!("an interval can be taken only a whole number of times; use a smaller unit, and CAST(… AS INT)");
+    }
     let has_time = by.days(0).weeks(0).months(0).years(0).signum() != 0;
-    let kind = if has_time && column.kind() != Kind::Instant { Kind::DateTime } else { column.kind() };
-    moved(column, kind, |time| Ok(time.checked_add(by)?))
+    let kind = column.kind().widen(if has_time { Kind::DateTime } else { Kind::Date }).unwrap_or(Kind::DateTime);
+    let add = |micros, times| by.checked_mul(times).and_then(|by| time_of(micros).checked_add(by)).map(micros_of);
+    let moved = pairwise(&clock(&column)?, times.as_kind(Kind::Int)?.i64()?, |micros, times| {
+        add(micros, times).map_err(|_| "a date is out of range; check the interval")
+    })?;
+    Ok(Column::computed(convert::times(moved, kind)))
 }
 
 fn unit(call: &Call) -> Result<String> {
@@ -164,11 +178,20 @@ fn pattern(call: &Call) -> Result<String> {
     Ok(fields.iter().fold(written.replace('%', "%%"), |pattern, (field, code)| pattern.replace(field, code)))
 }
 
+/// A month alone stands for its first day, and a year for its first month.
+fn with_first_day(mut parts: strtime::BrokenDownTime) -> std::result::Result<DateTime, jiff::Error> {
+    parts.to_datetime().or_else(|_| {
+        parts.set_month(parts.month().or(Some(1)))?;
+        parts.set_day(parts.day().or(Some(1)))?;
+        parts.to_datetime()
+    })
+}
+
 fn read(call: &Call) -> Result<Column> {
     let (pattern, texts) = (pattern(call)?, call.arguments[0].texts()?);
     let times = (0..call.rows).map(|row| {
         let Some(text) = texts.get(row) else { return Ok(None) };
-        match strtime::parse(&pattern, &*text).and_then(|parts| parts.to_datetime()) {
+        match strtime::parse(&pattern, &*text).and_then(with_first_day) {
             Err(_) if call.name != "try_strptime" => {
                 bail!("{text:?} does not fit `{pattern}`; correct the pattern, or use TRY_STRPTIME")
             }
