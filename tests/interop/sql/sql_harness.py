@@ -63,14 +63,20 @@ def ask_eddy(project, tables, queries):
 
 
 def open_duckdb(project, tables):
-    """A database of the files that `ask_eddy` wrote."""
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     database = duckdb.connect(config={**offline, "threads": 1})
     for name, table in tables.items():
         source = "read_csv(?, header = true, auto_detect = false, columns = ?)"
-        path = str(project.folder / f"{name}.csv")
+        path = str(project.write(f"{name}.csv", table.csv()))
         database.execute(f"CREATE TABLE {name} AS FROM {source}", [path, table.types()])
     return database
+
+
+def as_parquet(project, database, name):
+    """The table as a Parquet file, whose columns have their types even where they have no values."""
+    path = project.folder / f"{name}.parquet"
+    database.table(name).write_parquet(str(path))
+    return path.read_bytes()
 
 
 def same_value(ours, theirs):

@@ -16,12 +16,15 @@ CORNERS = {
         "SELECT id FROM t WHERE k = '01'",
         "SELECT id FROM t WHERE EXTRACT(MONTH FROM d) IN ('01', '02')",
         "SELECT id, d = '2024-01-31 10:00:00', d < '2024-01-31 10:00:00' FROM t",
+        "SELECT CAST('2024-01-01 23:00:00-05:00' AS DATE), CAST('2024-01-01 10:00:00+02:00' AS TIMESTAMP)",
         "SELECT id, COALESCE(d, '2020-01-01'), price = '1.5', ok = 'true', ts > '2024-01-31' FROM t",
     ],
     "group keys": [
         "SELECT t.k + 1 FROM t GROUP BY k + 1",
         "SELECT k + 1 FROM t GROUP BY (k + 1)",
         "SELECT UPPER(TAG) FROM t GROUP BY upper(tag)",
+        "SELECT t.k, COUNT(*) FROM t JOIN u USING (k) GROUP BY k",
+        "SELECT k, COUNT(*) FROM t LEFT JOIN u USING (k) GROUP BY t.k",
         "SELECT k, RANK() OVER w FROM t GROUP BY k WINDOW w AS (ORDER BY SUM(id))",
     ],
     "no rows": [

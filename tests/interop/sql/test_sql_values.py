@@ -84,6 +84,11 @@ def test_a_value_keeps_its_type(project):
     assert found == [[15], [Decimal("0.3")], [False], [1], ["2024-02-02"], [NAMELESS, NAMELESS - 1], ["2"]]
 
 
+def test_a_value_can_be_part_of_a_group_key(project):
+    key = "id // {{ vars.size }}"
+    assert ask(project, [f"SELECT {key}, COUNT(*) FROM people GROUP BY {key}"], size=5) == [[0, 1, 2]]
+
+
 def test_the_identifier_filter_makes_one_name(project):
     steps = [f"SELECT {{{{ vars.names[{at}] | identifier }}}} FROM people WHERE id = 1" for at in range(3)]
     steps.append("SELECT COUNT(*) FROM {{ 'people' | identifier }}")
