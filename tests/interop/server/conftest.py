@@ -54,10 +54,10 @@ def certificates(tmp_path_factory):
     """A CA, and a certificate of it for 127.0.0.1 that serves a server or a client."""
     folder = tmp_path_factory.mktemp("certificates")
     new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2"
+    leaf = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE"
     for options in [
         "-subj /CN=ca -keyout ca.key -out ca.pem -addext keyUsage=critical,keyCertSign",
-        "-subj /CN=eddy -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key"
-        " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE",
+        f"-subj /CN=eddy -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key {leaf}",
     ]:
         subprocess.run(f"{new} {options}".split(), cwd=folder, check=True, capture_output=True)
     return SimpleNamespace(ca=folder / "ca.pem", cert=folder / "cert.pem", key=folder / "key.pem")

@@ -13,7 +13,7 @@ import time
 from dataclasses import dataclass
 from urllib.parse import urlencode, urlsplit
 
-DEADLINE = float(os.environ.get("EDDY_TEST_DEADLINE", 60))
+DEADLINE = float(os.environ.get("EDDY_TEST_DEADLINE", "60"))
 TOKEN = "token-of-the-tests"
 
 SHOP = """\

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from serving import DEADLINE, SHOP, until
 
-EVENTS = int(os.environ.get("EDDY_TEST_EVENTS", 1100))
+EVENTS = int(os.environ.get("EDDY_TEST_EVENTS", "1100"))
 KILLS = 10
 SENDERS = 16
 

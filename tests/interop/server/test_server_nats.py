@@ -12,7 +12,7 @@ from cloudevents.core.v1.event import CloudEvent
 from nats_client import Client
 from serving import SHOP, until
 
-OUTAGE_SECONDS = float(os.environ.get("EDDY_TEST_OUTAGE_SECONDS", 2))
+OUTAGE_SECONDS = float(os.environ.get("EDDY_TEST_OUTAGE_SECONDS", "2"))
 
 
 @pytest.fixture

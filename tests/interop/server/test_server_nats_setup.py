@@ -6,6 +6,7 @@ import ssl
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import nats_operator
 import pytest
 from nats_client import Client
 from serving import SHOP, accepts_connections, until
@@ -30,6 +31,14 @@ def test_a_password_or_token_in_the_address(project, serve, new_nats, options, l
     server = serve(project.define(SHOP))
     assert_both_directions_work(server, Client(broker.url, **settings))
     assert "word" not in server.log
+
+
+def test_a_credentials_file(project, serve, new_nats, tmp_path):
+    config, credentials = nats_operator.set_up(tmp_path)
+    server = serve(project.define(SHOP), "--nats", new_nats("-c", config).url, "--nats-creds", credentials)
+    server.finish("order", id=1)
+    until(lambda: server.metric("eddy_outbox_events") == 0)
+    assert server.metric("eddy_nats_connected") == 1
 
 
 def test_a_wrong_password_is_logged_and_local_work_goes_on(project, serve, new_nats):

@@ -122,5 +122,6 @@ def test_throttle_delays_and_drops_nothing_over_a_crash(pattern):
         server.fire("a", id=1, n=n)
     server.crash_and_restart()
     assert values(server, 6) == list(range(6))
-    starts = [datetime.fromisoformat(run["started_at"]) for run in server.items("runs")]
-    assert min(later - earlier for earlier, later in zip(starts, starts[2:], strict=False)) >= timedelta(seconds=1)
+    first = datetime.fromisoformat(server.items("events")[0]["time"])
+    for n, run in enumerate(server.items("runs")):
+        assert datetime.fromisoformat(run["started_at"]) >= first + timedelta(seconds=n // 2)
