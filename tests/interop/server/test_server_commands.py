@@ -86,3 +86,16 @@ def test_a_built_in_event_starts_an_alert_that_cannot_set_itself_off(project, se
     server.post("workflows/broken/runs").expect(202)
     until(lambda: server.total("runs") >= 2 and not server.total("chains", status="running"))
     assert [run["cause"].get("automation") for run in server.items("runs")] == [None, "alert"]
+
+
+def test_a_kept_parameter_is_listed_and_reset(project, serve):
+    project.define("""
+        name: shop
+        workflows:
+          count: { params: { last: { type: int, default: 0, keep: true } }, steps: [set: { last: 5 }] }
+    """)
+    server = serve(project)
+    project.eddy("run", "count")
+    assert server.get("params")["items"][0]["value"] == 5
+    assert server.call("DELETE", "params/count?name=last").expect(200) == {"count": 1}
+    assert server.get("params")["items"][0]["value"] == 0

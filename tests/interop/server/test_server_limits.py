@@ -93,3 +93,22 @@ def test_a_run_that_outlasts_the_grace_goes_on_at_the_next_start(project, busy):
         accepted = waiting.result().expect(202)
     open_gate(project)
     assert server.start().succeeded("long", 1)[0]["id"] == accepted["id"]
+
+
+def test_a_second_signal_stops_at_once(project, busy):
+    server = busy("--grace", 3600)
+    server.post("workflows/long/runs").expect(202)
+    until(lambda: server.metric("eddy_running_runs"))
+    server.process.terminate()
+    until(lambda: server.call("GET", "/healthz").status == 503)
+    server.stop()
+    open_gate(project)
+    server.start().succeeded("long", 1)
+
+
+def test_without_workers_runs_stay_queued(project, serve):
+    server = serve(project.define(SHOP), "--workers", 0)
+    server.fire("order", id=1)
+    server.stop()
+    assert project.json("runs", "list", "--status", "queued")["total"] == 1
+    serve(project).succeeded("take", 1)

@@ -109,6 +109,8 @@ def test_messages_wait_in_nats_while_the_server_is_down(server, client):
     until(lambda: server.total("runs"))
     server.crash_and_restart()
     assert orders(server, 200) == list(range(200))
+    until(lambda: server.metric("eddy_outbox_events") == 0)
+    assert sorted(client.ids("taken")) == list(range(200))
 
 
 def test_chains_go_on_without_nats_and_each_event_is_published_once_afterwards(server, client, broker):
@@ -171,3 +173,12 @@ def test_a_follow_up_that_reached_nats_in_time_raises_no_alarm(project, serve, b
     client.publish("paid", {"id": 2})
     server.start()
     assert sorted(run["params"]["id"] for run in server.succeeded("alarm", 2)) == [2, 3]
+
+
+def test_an_event_too_large_for_nats_holds_up_no_other(project, serve, broker):
+    server = serve(project.define(SHOP + "limits: { payload_bytes: 2000000 }\n"), "--nats", broker.url)
+    server.finish("order", id=1, text="x" * 1_500_000)
+    server.finish("order", id=2)
+    until(lambda: server.metric("eddy_outbox_events") == 0)
+    assert Client(broker.url).ids("order") == [2]
+    assert "max_payload" in server.log

@@ -84,3 +84,13 @@ def test_a_file_that_was_moved_away_fires_again_when_it_comes_back_at_once(proje
 
 def test_a_watched_event_cannot_be_posted(watch):
     assert "watched folder" in watch().post("events/arrived", {"path": "eddy.yaml"}).problem(403)
+
+
+def test_a_file_waits_while_there_is_no_room(project, serve):
+    yaml = WATCHED.replace("SETTLE", "200ms").replace("STEP", "stop: done")
+    project.define(yaml + "    limits: { free_megabytes: 1000000000000 }").write("inbox/a.csv", CSV)
+    server = serve(project)
+    until(lambda: "free_megabytes" in server.log)
+    project.define(yaml)
+    assert days(server, 1) == ["a"]
+    assert server.total("events", rejected="true") == 0
