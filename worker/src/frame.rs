@@ -254,7 +254,10 @@ impl Finished {
     pub fn slot(&self, output: &str) -> Slot {
         let found = self.tables.lock().iter().find(|table| table.0 == output).map(|table| table.1.clone());
         found.unwrap_or_else(|| {
-            Slot::Missing(format!("step `{}` has no table `{output}` here; check the name", self.record.id))
+            Slot::Missing(format!(
+                "the table `{}` is not in reach here; check its name, and list its step under `needs`",
+                [&*self.record.id, output].join(".").trim_end_matches('.')
+            ))
         })
     }
 }

@@ -150,6 +150,10 @@ impl Column {
         Self { name: self.name.clone(), data: self.data.clone(), rows }
     }
 
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.data, &other.data) && self.rows.is_same(&other.rows)
+    }
+
     /// With every row of the values behind it.
     pub(crate) fn whole(&self) -> Self {
         self.with_rows(Selection::Range(0..self.data.len()))

@@ -82,11 +82,13 @@ impl Context<'_> {
         }
     }
 
-    /// The earlier tables that a query may name. Naming too many costs only a wait.
-    fn tables_in(&self, sql: &str) -> Vec<TableSource> {
+    /// The tables, of earlier or needed steps, that a query may name. Naming too many costs only a wait.
+    fn tables_in(&self, sql: &str, needed: &[TableSource]) -> Vec<TableSource> {
         let words = words(sql);
         let mentions = |name: &str| words.iter().any(|word| word.eq_ignore_ascii_case(name) || word == &"identifier");
-        let earlier = self.reachable().filter(|(up, at, id, _)| *at < self.outer[*up].1 && mentions(id));
+        let earlier = self.reachable().filter(|(up, at, id, _)| {
+            (*at < self.outer[*up].1 || needed.iter().any(|need| (need.up, need.step) == (*up, *at))) && mentions(id)
+        });
         let tables = earlier.flat_map(|(up, step, _, sibling)| {
             let outputs = sibling.outputs.unwrap_or_default().iter().filter(|output| mentions(output));
             outputs.copied().chain([MAIN]).map(move |output| TableSource { up, step, output })
@@ -228,7 +230,7 @@ impl Compiler<'_> {
             let words = words(sql.source());
             let has_word = |wanted| words.iter().any(|word| word.eq_ignore_ascii_case(wanted));
             if has_word("select") || has_word("from") {
-                uses.tables.extend(context.tables_in(sql.source()));
+                uses.tables.extend(context.tables_in(sql.source(), &waits_for));
                 uses.reads_input |= has_word("input") || has_word("identifier");
             }
         }

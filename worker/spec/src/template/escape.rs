@@ -8,6 +8,8 @@ use minijinja::{AutoEscape, Error, Output, State, Value as Jinja};
 
 use super::bridge::{from_jinja, invalid};
 
+const SHARED_PLACEHOLDERS: usize = 100;
+
 #[derive(Clone, Copy)]
 pub(super) enum Target {
     Text,
@@ -59,9 +61,16 @@ pub(super) fn format(out: &mut Output, state: &mut State, value: &Jinja) -> Resu
             Some(name) => name.0.clone(),
             None => {
                 let bound = state.get_or_insert_extension_with(BoundValues::default);
-                bound.0.push(from_jinja(value)?);
+                let value = from_jinja(value)?;
+                // One placeholder for one value, so that an expression in GROUP BY equals its twin in the select list.
+                let known = bound
+                    .0
+                    .iter()
+                    .take(SHARED_PLACEHOLDERS)
+                    .position(|known| *known == value && known.to_string() == value.to_string());
+                bound.0.extend(known.is_none().then_some(value));
                 // The brackets make `IN {{ list }}` parse.
-                format!("(${})", bound.0.len())
+                format!("(${})", known.map_or(bound.0.len(), |at| at + 1))
             }
         },
         // An `if` with no `else` gives an undefined value on purpose; any other has failed by now.

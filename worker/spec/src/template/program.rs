@@ -69,7 +69,7 @@ impl Program {
             generator.compile_expr(&machinery::parse_expr(source).map_err(invalid)?);
             finish(generator)
         })?;
-        Ok(Self { code, references: group(names) })
+        Ok(Self { references: group(names, code.borrow_dependent()), code })
     }
 
     pub fn text(source: &str) -> Result<Self, String> {
@@ -80,7 +80,7 @@ impl Program {
             generator.compile_stmt(&machinery::parse(source, "template", syntax.map_err(invalid)?).map_err(invalid)?);
             finish(generator)
         })?;
-        Ok(Self { code, references: group(names) })
+        Ok(Self { references: group(names, code.borrow_dependent()), code })
     }
 
     pub fn source(&self) -> &str {
@@ -170,9 +170,27 @@ fn finish(generator: CodeGenerator) -> Result<Instructions, String> {
     Ok(code)
 }
 
-fn group(dotted_names: impl IntoIterator<Item = String>) -> Vec<Reference> {
+/// The dotted names that the code looks up and never assigns. minijinja's own list misses those in a slice.
+fn looked_up(code: &Instructions) -> Vec<String> {
+    let all = || (0..).map_while(|at| Some((at, code.get(at)?)));
+    let is_own = |name: &str| {
+        ["loop", "caller", "self"].contains(&name)
+            || all().any(|(_, other)| matches!(other, Instruction::StoreLocal(own) if *own == name))
+    };
+    let lookups = all().filter_map(
+        |(at, instruction)| if let Instruction::Lookup(name) = instruction { Some((at, *name)) } else { None },
+    );
+    let names = lookups.filter(|(_, name)| !is_own(name)).map(|(at, name)| {
+        let members = (at + 1..)
+            .map_while(|next| if let Instruction::GetAttr(member) = code.get(next)? { Some(*member) } else { None });
+        [name].into_iter().chain(members).collect::<Vec<_>>().join(".")
+    });
+    names.collect()
+}
+
+fn group(declared: impl IntoIterator<Item = String>, code: &Instructions) -> Vec<Reference> {
     let mut roots: BTreeMap<String, Vec<Vec<String>>> = BTreeMap::new();
-    for name in dotted_names.into_iter().collect::<std::collections::BTreeSet<_>>() {
+    for name in declared.into_iter().chain(looked_up(code)).collect::<std::collections::BTreeSet<_>>() {
         let mut parts = name.split('.').map(String::from);
         roots.entry(parts.next().unwrap_or_default()).or_default().push(parts.collect());
     }

@@ -17,7 +17,7 @@ pub fn parse<'a>(texts: impl ExactSizeIterator<Item = Option<Cow<'a, str>>>, kin
         Kind::Float => texts.map(|text| text?.trim_ascii().parse().ok()).collect::<Float64Chunked>().into_series(),
         Kind::Decimal(scale) => decimals(texts.map(|text| parse_decimal(text?.trim_ascii(), scale)).collect(), scale),
         Kind::Date | Kind::DateTime | Kind::Instant => {
-            times(texts.map(|text| parse_time(text?.trim_ascii()).map(micros_of)).collect(), kind)
+            times(texts.map(|text| parse_time(text?.trim_ascii(), kind).map(micros_of)).collect(), kind)
         }
         Kind::Binary => texts.map(|text| parse_binary(&text?)).collect::<BinaryChunked>().into_series(),
         Kind::Text | Kind::Unsettled | Kind::Other => {
@@ -62,9 +62,14 @@ pub fn parse_date(text: &[u8]) -> Option<Date> {
     Date::new(i16::from(pair(y1, y2)?) * 100 + i16::from(pair(y3, y4)?), pair(m1, m2)?, pair(d1, d2)?).ok()
 }
 
-fn parse_time(text: &str) -> Option<DateTime> {
+/// Only an instant heeds an offset.
+fn parse_time(text: &str, kind: Kind) -> Option<DateTime> {
     let date = parse_date(text.as_bytes().get(..10)?)?;
-    if text.len() == 10 { Some(date.into()) } else { Value::parse_time(text)?.as_utc() }
+    match kind {
+        _ if text.len() == 10 => Some(date.into()),
+        Kind::Instant => Value::parse_time(text)?.as_utc(),
+        _ => text.trim_end_matches('Z').parse().ok(),
+    }
 }
 
 pub fn micros_of(time: DateTime) -> i64 {

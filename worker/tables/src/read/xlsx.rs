@@ -10,6 +10,8 @@ use crate::error::bail;
 use crate::grid::GridBuilder;
 use crate::{Result, Table};
 
+const COVER_ROWS: usize = 5;
+
 /// A sheet's cells, row by row, each with its column.
 type Rows = Vec<Vec<(usize, String)>>;
 
@@ -29,16 +31,24 @@ pub fn read(bytes: &[u8], options: &ReadOptions, notes: &mut Vec<String>) -> Res
             .map(|sheet| sheet.name.as_str())
             .collect(),
     };
+    // A few lines in one column are a cover, if a later sheet has more.
+    let is_cover = |rows: &Rows| rows.len() <= COVER_ROWS && rows.iter().all(|row| row.len() <= 1);
+    let mut chosen: Option<(&str, Rows)> = None;
     for name in &candidates {
         let rows = cells(&mut workbook, name, options.skip_rows.unwrap_or(0), allowance(bytes))?;
-        if !rows.is_empty() {
-            if candidates.len() > 1 {
-                notes.push(format!("read sheet `{name}`, one of {}", candidates.len()));
-            }
-            return table(rows, options, notes);
+        if !is_cover(&rows) {
+            chosen = Some((name, rows));
+            break;
         }
+        chosen = chosen.or((!rows.is_empty()).then_some((name, rows)));
     }
-    bail!("the sheet is empty; a sheet with no data still needs the names of its columns")
+    let Some((name, rows)) = chosen else {
+        bail!("the sheet is empty; a sheet with no data still needs the names of its columns")
+    };
+    if candidates.len() > 1 {
+        notes.push(format!("read sheet `{name}`, one of {}", candidates.len()));
+    }
+    table(rows, options, notes)
 }
 
 /// The sizes that an archive states can be false, so what it holds is counted too.

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use eddy_events::Value;
-use polars::prelude::{Float64Chunked, Int64Chunked, Int128Chunked, StringChunked};
+use polars::prelude::{ChunkReverse, Float64Chunked, Int64Chunked, Int128Chunked, StringChunked};
 use polars_buffer::Buffer;
 use sqlparser::ast::{DuplicateTreatment, Function, FunctionArgumentClause, FunctionArguments, OrderByExpr};
 
@@ -152,6 +152,14 @@ fn counts(truths: impl Iterator<Item = Option<bool>>, ranges: &[Range<usize>]) -
 /// Folds each range, carrying on from the one before where that started at the same row.
 fn fold<S: Copy + Default>(values: &Float64Chunked, ranges: &[Range<usize>], add: impl Fn(S, f64) -> S) -> Vec<S> {
     let (mut state, mut done) = (S::default(), 0..0);
+    // Frames that shrink towards one end grow when they are taken from the back.
+    if ranges.windows(2).filter(|pair| pair[0].end == pair[1].end && pair[0].start < pair[1].start).count()
+        > ranges.len() / 2
+    {
+        let mirrored: Vec<_> =
+            ranges.iter().rev().map(|range| values.len() - range.end..values.len() - range.start).collect();
+        return fold(&values.reverse(), &mirrored, add).into_iter().rev().collect();
+    }
     let states = ranges.iter().map(|range| {
         if range.start != done.start || range.end < done.end {
             (state, done) = (S::default(), range.start..range.start);
@@ -247,13 +255,23 @@ fn statistic(name: &str, values: &Column, option: &Value, ranges: &[Range<usize>
     let share =
         if name == "median" { Some(0.5) } else { option.as_float().filter(|share| (0.0..=1.0).contains(share)) };
     let Some(share) = share else { bail!("{} is not a share; give one from 0 to 1", option.describe()) };
-    let quantile = |range: &Range<usize>| {
-        let mut sorted: Vec<f64> = range.clone().filter_map(|row| values.get(row)).collect();
-        sorted.sort_unstable_by(f64::total_cmp);
+    let (mut sorted, mut held) = (Vec::<f64>::new(), 0..0);
+    let quantiles = ranges.iter().map(|range| {
+        let present = |rows: Range<usize>| rows.filter_map(|row| values.get(row));
+        // A frame that has moved only a little keeps its sorted values.
+        if range.start < held.end && range.end >= held.end && (range.start - held.start) + (range.end - held.end) <= 16
+        {
+            let place = |sorted: &[f64], value: f64| sorted.partition_point(|other| other.total_cmp(&value).is_lt());
+            present(held.start..range.start).for_each(|value| _ = sorted.remove(place(&sorted, value)));
+            present(held.end..range.end).for_each(|value| sorted.insert(place(&sorted, value), value));
+        } else {
+            sorted = present(range.clone()).collect();
+            sorted.sort_by(f64::total_cmp);
+        }
+        held = range.clone();
         let position = share * sorted.len().checked_sub(1)? as f64;
         let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
         Some(below + (above - below) * position.fract())
-    };
-    let repeats = ranges.chunk_by(|a, b| a == b).flat_map(|same| std::iter::repeat_n(quantile(&same[0]), same.len()));
-    Ok(Column::computed(repeats.collect::<Float64Chunked>()))
+    });
+    Ok(Column::computed(quantiles.collect::<Float64Chunked>()))
 }

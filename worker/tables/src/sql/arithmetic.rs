@@ -38,13 +38,17 @@ pub(super) fn exact(digits: Int128Chunked, kind: Kind) -> Result<Column> {
 }
 
 pub(super) fn calculate(op: &Op, left: &Column, right: &Column) -> Result<Column> {
-    if left.kind().is_time() || right.kind().is_time() {
+    if [left, right].iter().all(|side| side.kind() != Kind::Null) && (left.kind().is_time() || right.kind().is_time()) {
         return with_dates(op, left, right);
     }
-    let (left, right) = (as_number(left)?, as_number(right)?);
+    let operand = |side: &Column| if side.kind().is_time() { Ok(side.clone()) } else { as_number(side) };
+    let (left, right) = (operand(left)?, operand(right)?);
     let kind = left.kind().widen(right.kind()).unwrap_or(Kind::Float);
-    if kind == Kind::Null {
-        return Ok(Column::computed(convert::nulls(kind, height(&[&left, &right]))));
+    // A column without values may as well hold dates, and then so does the result.
+    if kind == Kind::Null
+        || (matches!(op, Op::Plus | Op::Minus) && [&left, &right].iter().any(|side| side.kind() == Kind::Null))
+    {
+        return Ok(Column::computed(convert::nulls(Kind::Null, height(&[&left, &right]))));
     }
     let places = left.kind().scale() + right.kind().scale();
     if kind == Kind::Float || *op == Op::Divide || (*op == Op::Multiply && usize::from(places) >= MAX_DIGITS) {
@@ -83,13 +87,17 @@ pub(super) fn calculate(op: &Op, left: &Column, right: &Column) -> Result<Column
 
 fn with_dates(op: &Op, left: &Column, right: &Column) -> Result<Column> {
     let micros = |side: &Column| convert::micros(&side.as_kind(Kind::DateTime)?);
-    let is_days = |side: &Column| side.kind() == Kind::Int || (side.kind() == Kind::Null && *op == Op::Plus);
+    let is_days = |side: &Column| side.kind() == Kind::Int;
     match op {
         Op::Plus if is_days(left) && right.kind() == Kind::Date => with_dates(op, right, left),
         Op::Plus | Op::Minus if left.kind() == Kind::Date && is_days(right) => {
             let sign = if *op == Op::Plus { MICROS_A_DAY } else { -MICROS_A_DAY };
-            let add =
-                |date: i64, days: i64| days.checked_mul(sign).and_then(|days| days.checked_add(date)).ok_or(OVERFLOW);
+            let add = |date: i64, days: i64| {
+                let moved = days.checked_mul(sign).and_then(|days| days.checked_add(date));
+                moved
+                    .filter(|micros| convert::micros_of(convert::time_of(*micros)) == *micros)
+                    .ok_or("a date would lie beyond the year 9999; leave such rows out with CASE")
+            };
             Ok(Column::computed(convert::times(
                 pairwise(&micros(left)?, right.as_kind(Kind::Int)?.i64()?, add)?,
                 Kind::Date,

@@ -62,6 +62,7 @@ impl Scope<'_> {
             Expr::AnyOp { left, compare_op: Op::Eq, right, .. } if let Expr::Subquery(subquery) = &**right => {
                 self.in_subquery(left, subquery)
             }
+            Expr::AnyOp { left, compare_op: Op::Eq, right, .. } => self.in_list(left, std::slice::from_ref(right)),
             Expr::Exists { subquery, negated } => negate_if(negated, self.exists(subquery)),
             Expr::Subquery(subquery) => self.scalar_subquery(subquery),
             Expr::Like { negated, any: false, expr: text, pattern, escape_char }

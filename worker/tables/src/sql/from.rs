@@ -57,12 +57,12 @@ pub(super) fn filter(
     context: Context,
 ) -> Result<Relation> {
     let mut pending = conditions.to_vec();
-    for at in 0..pending.len() {
-        if let Some(found) = look_up(Scope::new(context, &relation), pending[at])? {
-            pending.remove(at);
-            relation = found;
-            break;
-        }
+    let found = (0..pending.len()).filter_map(|at| {
+        look_up(Scope::new(context, &relation), pending[at]).map(|rows| Some((at, rows?))).transpose()
+    });
+    if let Some((at, rows)) = found.collect::<Result<Vec<_>>>()?.into_iter().min_by_key(|(_, rows)| rows.len()) {
+        pending.remove(at);
+        relation = relation.take(rows);
     }
     for condition in pending {
         let holds =
@@ -73,7 +73,7 @@ pub(super) fn filter(
 }
 
 /// Answers `column = constant` from an index, which makes a loop over a column's values linear.
-fn look_up(scope: Scope, condition: &Expr) -> Result<Option<Relation>> {
+fn look_up(scope: Scope, condition: &Expr) -> Result<Option<polars_buffer::Buffer<u32>>> {
     let (Expr::BinaryOp { left, op: Op::Eq, right } | Expr::IsNotDistinctFrom(left, right)) = condition else {
         return Ok(None);
     };
@@ -94,7 +94,7 @@ fn look_up(scope: Scope, condition: &Expr) -> Result<Option<Relation>> {
             && (finds_nulls || both[1].null_count() == 0)
             && let Some(index) = column.index()?
         {
-            return Ok(Some(scope.relation.take(index.rows_with(&both[1])?)));
+            return Ok(Some(index.rows_with(&both[1])?));
         }
     }
     Ok(None)
@@ -107,19 +107,30 @@ pub(super) fn from(
     context: Context,
 ) -> Result<Relation> {
     let mut conditions = condition.map(conjuncts).unwrap_or_default();
-    let mut relations = items.iter().map(|item| joined(item, context)).collect::<Result<Vec<_>>>()?;
+    let mut relations = Vec::new();
+    match items {
+        [only]
+            if !conditions.is_empty()
+                && let Some((factors, on)) = inner_joins(only, context)? =>
+        {
+            (relations, conditions) = (factors, [on, conditions].concat())
+        }
+        _ => items.iter().try_for_each(|item| joined(item, context).map(|relation| relations.push(relation)))?,
+    }
+    let count = relations.len();
     if relations.len() < 2 {
         let only = relations.pop().unwrap_or_else(|| Relation::of(&Table::with_height(Vec::new(), 1), None));
         return filter(only, &conditions, aliases, context);
     }
     conditions.extend(conditions.clone().into_iter().flat_map(implied));
+    let links = conditions.clone();
     let all: Vec<&Relation> = relations.iter().collect();
     let mut pending: Vec<(&Expr, Option<Vec<usize>>)> =
         conditions.into_iter().map(|part| (part, sources(part, &all))).collect();
     let mut take_within = |within: &[usize]| -> Vec<&Expr> {
         let is_within = |read: &Vec<usize>| read.iter().all(|at| within.contains(at));
         pending
-            .extract_if(.., |(_, read)| read.as_ref().is_some_and(is_within) || within.len() > items.len())
+            .extract_if(.., |(_, read)| read.as_ref().is_some_and(is_within) || within.len() > count)
             .map(|part| part.0)
             .collect()
     };
@@ -128,12 +139,6 @@ pub(super) fn from(
     }
 
     // Each next table is one that an equality ties to those joined so far, if there is any.
-    let links: Vec<&Expr> = condition
-        .map(conjuncts)
-        .unwrap_or_default()
-        .into_iter()
-        .flat_map(|part| [part].into_iter().chain(implied(part)))
-        .collect();
     let (mut result, mut order) = (relations[0].clone(), vec![0]);
     while order.len() < relations.len() {
         let rest = || (0..relations.len()).filter(|at| !order.contains(at));
@@ -146,7 +151,25 @@ pub(super) fn from(
     let mut parts: Vec<_> = owners.zip(result.parts()).collect();
     parts.sort_by_key(|part| part.0);
     let as_written = Relation::of_parts(parts.into_iter().map(|part| part.1), result.height());
-    filter(as_written, &take_within(&Vec::from_iter(0..=items.len())), aliases, context)
+    filter(as_written, &take_within(&Vec::from_iter(0..=count)), aliases, context)
+}
+
+/// The tables and conditions of a chain of inner joins, which can then be filtered before they are joined.
+fn inner_joins<'a>(item: &'a TableWithJoins, context: Context) -> Result<Option<(Vec<Relation>, Vec<&'a Expr>)>> {
+    let conditions = item.joins.iter().map(|step| match &step.join_operator {
+        JoinOperator::Join(JoinConstraint::On(on)) | JoinOperator::Inner(JoinConstraint::On(on)) => Some(conjuncts(on)),
+        JoinOperator::CrossJoin(JoinConstraint::None) => Some(Vec::new()),
+        _ => None,
+    });
+    let Some(conditions) = conditions.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty()).map(|all| all.concat())
+    else {
+        return Ok(None);
+    };
+    let factors = [&item.relation].into_iter().chain(item.joins.iter().map(|step| &step.relation));
+    let relations = factors.map(|table| factor(table, context)).collect::<Result<Vec<_>>>()?;
+    // A name in ON may be clear only among the tables before it.
+    let is_clear = conditions.iter().all(|condition| sources(condition, &Vec::from_iter(&relations)).is_some());
+    Ok(is_clear.then_some((relations, conditions)))
 }
 
 fn joined(item: &TableWithJoins, context: Context) -> Result<Relation> {

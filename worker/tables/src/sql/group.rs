@@ -39,10 +39,17 @@ pub(super) fn group(scope: Scope, keys: &[&Expr], aggregates: &[Expr]) -> Result
     let key_fields =
         keys.iter().filter_map(|key| relation.find(as_path(key)?).transpose()).collect::<Result<Vec<_>>>()?;
     let firsts = relation.take(groups.first_rows.clone());
-    let parts = firsts
-        .parts()
-        .enumerate()
-        .map(|(at, (column, field))| (column, Field { is_ungrouped: !key_fields.contains(&at), ..field }));
+    let parts = firsts.parts().enumerate().map(|(at, (column, field))| {
+        (
+            column,
+            Field {
+                is_ungrouped: !key_fields
+                    .iter()
+                    .any(|key| relation.table.columns()[*key].is_same(&relation.table.columns()[at])),
+                ..field
+            },
+        )
+    });
     let mut grouped = Relation::of_parts(parts, groups.len());
     for (key, column) in keys.iter().zip(columns) {
         grouped = grouped.with_computed(key, column.take(groups.first_rows.clone()));

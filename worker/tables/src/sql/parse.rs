@@ -107,6 +107,14 @@ fn with_standard_precedence(tokens: Vec<TokenWithSpan>) -> Result<Vec<TokenWithS
                 return super::unsupported(&token.token, "join text with `||`, and match it with ILIKE");
             }
             Token::StringConcat => (0, Token::Pipe),
+            Token::Word(word)
+                if word.value.starts_with('_')
+                    && swapped.last().is_some_and(|last| {
+                        matches!(last.token, Token::Number(..)) && last.span.end == token.span.start
+                    }) =>
+            {
+                return super::unsupported("1_000", "write a number without `_`");
+            }
             Token::Word(word) if word.keyword == Keyword::FROM && ends_with(&[Keyword::IS, Keyword::DISTINCT]) => {
                 (2, Token::DoubleTildeAsterisk)
             }
@@ -125,6 +133,21 @@ fn with_standard_precedence(tokens: Vec<TokenWithSpan>) -> Result<Vec<TokenWithS
 
 fn normalize(expr: &mut Expr) {
     match expr {
+        // IS DISTINCT FROM binds less tightly than a comparison after it.
+        Expr::BinaryOp { left, op: op @ (Op::Eq | Op::NotEq | Op::Lt | Op::LtEq | Op::Gt | Op::GtEq), right }
+            if matches!(**left, Expr::IsDistinctFrom(..) | Expr::IsNotDistinctFrom(..)) =>
+        {
+            if let Expr::IsDistinctFrom(_, inner) | Expr::IsNotDistinctFrom(_, inner) = &mut **left {
+                **inner = Expr::BinaryOp { left: inner.clone(), op: op.clone(), right: right.clone() };
+            }
+            *expr = (**left).clone();
+        }
+        Expr::Function(function)
+            if function.args == sqlparser::ast::FunctionArguments::None
+                && function.name.to_string().eq_ignore_ascii_case("user") =>
+        {
+            *expr = Expr::Identifier(function.name.to_string().as_str().into());
+        }
         // So that `SUM(x)` and `sum(x)` are one expression.
         Expr::Function(function) => {
             if let Some(ObjectNamePart::Identifier(name)) = function.name.0.last_mut() {

@@ -27,7 +27,10 @@ pub(super) fn select(select: &Select, order: &[OrderByExpr], context: Context) -
         + select.connect_by.len()
         > 0;
     if !is_plain || has_extras {
-        return unsupported(select, "keep to WHERE, GROUP BY, HAVING, QUALIFY, ORDER BY and LIMIT");
+        return unsupported(
+            select,
+            "use LIMIT for TOP, and keep to WHERE, GROUP BY, HAVING, QUALIFY, ORDER BY and LIMIT",
+        );
     }
     let aliased = select.projection.iter().filter_map(|item| match item {
         SelectItem::ExprWithAlias { expr, alias } => Some((alias.value.as_str(), expr)),
@@ -98,6 +101,9 @@ pub(super) fn select(select: &Select, order: &[OrderByExpr], context: Context) -
 }
 
 fn items<'a>(select: &'a Select, relation: &Relation) -> Result<Vec<Item<'a>>> {
+    if select.projection.is_empty() {
+        return Ok(relation.visible(None).map(Item::Field).collect());
+    }
     let mut items = Vec::new();
     for item in &select.projection {
         let (qualifier, options) = match item {

@@ -37,10 +37,10 @@ fn subject(column: &Column) -> String {
 
 /// A text constant as a value of `wanted`'s family, if it reads as one.
 fn read_literal(column: &Column, wanted: Kind) -> Result<Option<Column>> {
-    let value = if column.name() == LITERAL { column.value(0) } else { return Ok(None) };
+    let value = if column.name() == LITERAL && column.len() > 0 { column.value(0) } else { return Ok(None) };
     let text = value.as_str().unwrap_or_default().trim();
     let kind = match text.parse::<eddy_events::Decimal>() {
-        Ok(number) if wanted.is_number() && !text.contains('_') => plain_kind(&number.to_string()),
+        Ok(number) if wanted.is_number() && !text.contains(['_', 'e', 'E']) => plain_kind(&number.to_string()),
         _ => plain_kind(text),
     };
     let fits = kind != Kind::Null && kind != Kind::Text && kind.widen(wanted).is_some();
@@ -112,11 +112,7 @@ pub(super) fn strictly(column: &Column, kind: Kind) -> Result<Series> {
         let examples = column.examples(|row| is_null.get(row) != was_null.get(row))?;
         if !examples.is_empty() {
             check_order(column)?;
-            let remedy = if matches!(column.source(), Source::Written(..)) {
-                remedy_for(kind)
-            } else {
-                "convert it in two steps"
-            };
+            let remedy = if matches!(column.source(), Source::Written(..)) { remedy_for(kind) } else { "correct it" };
             bail!(
                 "{} holds {examples}, which cannot be of type {}; {}, or use TRY_CAST",
                 subject(column),
@@ -141,7 +137,7 @@ pub(super) fn unify(operands: &[Column], purpose: Purpose) -> Result<(Kind, Vec<
     let anchor = operands.iter().map(Column::kind).find(|kind| !kind.is_text() && *kind != Kind::Null);
     let mut typed = Vec::with_capacity(operands.len());
     for operand in operands {
-        let is_date = |other: &Column| other.name() == LITERAL && other.value(0).as_utc().is_some();
+        let is_date = |other: &Column| other.name() == LITERAL && other.len() > 0 && other.value(0).as_utc().is_some();
         if purpose == Purpose::Order || operands.iter().any(is_date) {
             check_order(operand)?;
         }
@@ -158,9 +154,11 @@ pub(super) fn unify(operands: &[Column], purpose: Purpose) -> Result<(Kind, Vec<
                     operands.iter().map(|operand| operand.as_kind(Kind::Text)).collect::<Result<_>>()?,
                 ));
             }
-            // Beside a date, a constant's time of day is dropped.
-            Some((Kind::Date, Ok(time))) if operand.name() == LITERAL && operand.kind().is_text() => {
-                Column::computed(time.as_kind(Kind::Date)?)
+            // Beside a date or a wall-clock time, a constant's time of day or offset is dropped.
+            Some((kind @ (Kind::Date | Kind::DateTime), Ok(_)))
+                if operand.name() == LITERAL && operand.kind().is_text() =>
+            {
+                Column::computed(operand.as_kind(kind)?)
             }
             Some((_, typed)) => typed?,
             None => operand.clone(),

@@ -76,6 +76,9 @@ pub(in crate::sql) fn like(text: &Column, pattern: &Column, escape: Option<char>
 
 fn replace(call: &Call) -> Result<Column> {
     let flags = call.constant(3)?.to_string();
+    if flags.contains(|flag| !"gi".contains(flag)) {
+        crate::error::bail!("`{flags}` is not a flag of REGEXP_REPLACE; use 'g', 'i' or both");
+    }
     let regex = compile(&format!("{}{}", if flags.contains('i') { "(?i)" } else { "" }, call.constant(1)?))?;
     let group = compile(r"\\(?:(\d)|\\)")?;
     call.text(3, |text, _| {

@@ -180,6 +180,9 @@ fn pattern(call: &Call) -> Result<String> {
 
 /// A month alone stands for its first day, and a year for its first month.
 fn with_first_day(mut parts: strtime::BrokenDownTime) -> std::result::Result<DateTime, jiff::Error> {
+    if parts.offset().is_some() {
+        return Ok(jiff::tz::Offset::UTC.to_datetime(parts.to_timestamp()?));
+    }
     parts.to_datetime().or_else(|_| {
         parts.set_month(parts.month().or(Some(1)))?;
         parts.set_day(parts.day().or(Some(1)))?;
@@ -198,6 +201,12 @@ fn read(call: &Call) -> Result<Column> {
             time => Ok(time.ok().map(micros_of)),
         }
     });
-    let kind = if call.name == "to_date" { Kind::Date } else { Kind::DateTime };
+    let kind = if call.name == "to_date" {
+        Kind::Date
+    } else if pattern.contains("%z") || pattern.contains("%:z") {
+        Kind::Instant
+    } else {
+        Kind::DateTime
+    };
     Ok(Column::computed(convert::times(times.collect::<Result<_>>()?, kind)))
 }
