@@ -54,10 +54,13 @@ def test_a_header_with_blank_names_is_no_title(project, text, expected):
 
 
 def test_commas_in_a_single_column_do_not_make_its_name_a_title(project):
-    assert read(project, "city\nLeeds, England\nCork, Ireland\n") == [
-        {"city": "Leeds, England"},
-        {"city": "Cork, Ireland"},
-    ]
+    text = "city\nLeeds, England\nCork, Ireland\n"
+    assert "`delimiter`" in refusal(project, text)
+    assert column(read(project, text, delimiter="tab"), "city") == ["Leeds, England", "Cork, Ireland"]
+
+
+def test_a_stray_note_beside_a_single_column_is_no_header(project):
+    assert column(read(project, "Part name,\nbolt,check\nnut,\npin,\n"), "Part name") == ["bolt", "nut", "pin"]
 
 
 def test_skip_rows(project):

@@ -94,6 +94,10 @@ def test_dates_typed_as_text(project):
     assert sheet(project, [["day"], ["03/04/2026"]], date_format="%d/%m/%Y") == [{"day": "2026-04-03"}]
 
 
+def test_date_format_leaves_real_dates_alone(project):
+    assert sheet(project, [["day"], [date(2026, 3, 4)]], date_format="%Y-%d-%m") == [{"day": "2026-03-04"}]
+
+
 def test_declared_columns(project):
     rows = [["zip", "qty"], [12345, "7"]]
     assert sheet(project, rows, columns={"zip": "string", "qty": "int"}) == [{"zip": "12345", "qty": 7}]
