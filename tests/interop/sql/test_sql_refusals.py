@@ -59,7 +59,7 @@ MISTAKES = {
     "SELECT id / (k - k) FROM t": ["division by zero", "NULLIF"],
     "SELECT price % 0 FROM t": ["division by zero", "NULLIF"],
     "SELECT 9223372036854775807 + id FROM t": ["too large", "DOUBLE"],
-    "SELECT DATE '9999-12-31' + 10": ["out of range"],
+    "SELECT DATE '9999-12-31' + 10": ["year 9999", "CASE"],
     "SELECT SQRT(-id) FROM t": ["SQRT", "CASE"],
     "SELECT pricee FROM t": ["`pricee`", "did you mean `price`"],
     'SELECT id FROM t WHERE tag = "red"': ["`red`", "'single' quotes"],
