@@ -8,6 +8,7 @@ use std::time::Duration;
 use axum::serve::ListenerExt;
 use axum_server::tls_rustls::RustlsConfig;
 use eddy_nats::Bus;
+use eddy_snapshots::Ledger;
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -81,6 +82,10 @@ impl Server {
         let resumed = space.resume()?.len();
         if resumed > 0 {
             tracing::info!(space = space.name, chains = resumed, "resumed");
+        }
+        // Reading the ledgers once keeps the first list as quick as any other.
+        for ledger in [Ledger::Events, Ledger::Runs] {
+            space.store.slots(ledger, 0, false, |_, _| true)?;
         }
         space.update(|core, now| core.engine.keep_time(now));
         self.spawn(services::reload::run(space.clone()));

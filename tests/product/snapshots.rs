@@ -36,7 +36,7 @@ fn a_key_updates_rows_and_keeps_the_columns_that_the_update_lacks() {
         }
         assert_eq!(project.rows("s"), expected);
         project.write("in.csv", "id,n\n1,1\n1,2\n");
-        project.fails("run w", 1, "more than one row has the key id = the number 1");
+        project.fails("run w", 1, "more than one row has the key id = 1");
     }
 }
 

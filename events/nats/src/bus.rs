@@ -74,6 +74,7 @@ impl Bus {
         if let Some((certificate, key)) = &settings.identity {
             options = options.add_client_certificate(certificate.clone(), key.clone()).require_tls(true);
         }
+        let plain = options.clone();
         let options =
             options.name("eddy").retry_on_initial_connect().max_reconnects(None).event_callback(|event| async move {
                 // While NATS is away, each attempt to connect is an error.
@@ -86,7 +87,17 @@ impl Bus {
         let options = options.reconnect_delay_callback(|attempts| {
             Duration::from_millis((attempts.saturating_sub(1) as u64 * 50).min(1000))
         });
-        let client = options.connect(addresses).await.map_err(failed)?;
+        let client = options.connect(&addresses[..]).await.map_err(failed)?;
+        // A client that retries never says why it fails; one plain attempt does.
+        let watched = client.clone();
+        tokio::spawn(async move {
+            tokio::time::sleep(Duration::from_millis(800)).await;
+            if watched.connection_state() != State::Connected
+                && let Err(error) = plain.connect(addresses).await
+            {
+                tracing::error!("cannot connect to NATS, and will keep trying: {error}");
+            }
+        });
         Ok(Self { jetstream: jetstream::new(client.clone()), client })
     }
 

@@ -47,7 +47,14 @@ impl File {
     pub fn restore(self, global: &Global) -> Result<Exit> {
         let file = std::fs::File::open(&self.file)
             .map_err(|error| anyhow!("cannot read {}: {error}; check the path", self.file.display()))?;
-        eddy_snapshots::restore(file, &global.state_of(&setup::project_dir(&global.dir)?, None)?)?;
+        eddy_snapshots::restore(file, &global.state_of(&setup::project_dir(&global.dir)?, None)?).map_err(|error| {
+            match error {
+                eddy_snapshots::Error::Locked(_) => {
+                    anyhow!("{error}; stop it and move that state away, or restore to another --state")
+                }
+                other => other.into(),
+            }
+        })?;
         output::note("`eddy resume` or `eddy serve` carries on with whatever was unfinished");
         Ok(self.done(global, "restored"))
     }

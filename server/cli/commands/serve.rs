@@ -39,6 +39,9 @@ pub struct Serve {
 
 impl Serve {
     pub async fn run(self, global: &Global) -> Result<Exit> {
+        // Huge pages would round each of the allocator's small heaps up to 2 MB, for as long as it runs.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::thread::disable_transparent_huge_pages(true);
         let dirs = if self.dirs.is_empty() {
             vec![global.dir.clone()]
         } else {

@@ -81,6 +81,10 @@ pub async fn bytes(body: Body, limit: usize) -> Result<Bytes> {
 
 pub async fn json<T: DeserializeOwned>(body: Body) -> Result<T> {
     let bytes = bytes(body, 0).await?;
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&bytes))
-        .map_err(|error| misfit("body", &error))
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&bytes)).map_err(|error| {
+        match error.inner().is_data() {
+            true => misfit("body", &error),
+            false => Refusal::invalid(format!("the body is not usable JSON: {}; see /api/openapi.json", error.inner())),
+        }
+    })
 }

@@ -71,6 +71,7 @@ pub fn whole(name: &str, context: &Context) -> Result<Table> {
 
 pub fn load(step: &Load, context: &Context) -> Result<Output> {
     let mut batches = batches(&step.snapshot, context);
+    let newest = batches.last().map(|batch| batch.table);
     if let Some(since) = &step.since {
         let start = start(&since.value(context)?, context)?;
         batches.retain(|batch| batch.time >= start);
@@ -78,7 +79,12 @@ pub fn load(step: &Load, context: &Context) -> Result<Output> {
     if let Some(last) = &step.last {
         batches.drain(..batches.len().saturating_sub(count("last", last, context)?));
     }
-    let mut table = union(&tables(&batches, context)?, context.run.project().snapshots.get(&*step.snapshot))?;
+    let parts = match newest {
+        // Where every batch is left out, the table still has its columns.
+        Some(newest) if batches.is_empty() => vec![context.run.load(newest)?.slice(0..0)],
+        _ => tables(&batches, context)?,
+    };
+    let mut table = union(&parts, context.run.project().snapshots.get(&*step.snapshot))?;
     if step.batch_columns {
         let of_row: Vec<u32> =
             (0..).zip(&batches).flat_map(|(at, batch)| std::iter::repeat_n(at, batch.table.rows as usize)).collect();
@@ -141,6 +147,9 @@ pub fn save(step: &Save, context: &Context) -> Result<Output> {
     let mut saves = Vec::new();
     let mut table = input.clone();
     if !step.key.is_empty() {
+        let mut undeclared = known.clone();
+        undeclared.retain(|column, _| !snapshot.columns.contains_key(column));
+        input.check_fits(&undeclared).map_err(|error| format!("snapshot `{name}`: {error}"))?;
         let batches = batches(name, context);
         let current = tables(&batches, context)?;
         let update = upsert(&concat(&current)?, &input, &step.key)?;

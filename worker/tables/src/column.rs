@@ -18,6 +18,9 @@ use crate::{Result, parallel};
 /// As a row number, stands for a row of nulls: the missing side of an outer join.
 pub const NO_ROW: u32 = u32::MAX;
 
+/// More rows than this would push each other out of the processor's cache.
+const MOST_PREFETCHED: usize = 100_000;
+
 #[derive(Clone)]
 pub struct Column {
     pub(crate) name: Arc<str>,
@@ -229,6 +232,11 @@ impl Column {
     pub(crate) fn texts(&self) -> Result<Texts<'_>> {
         Ok(match self.source() {
             Source::Written(grid, field) => {
+                if let Selection::Picked(rows) = &self.rows
+                    && rows.len() <= MOST_PREFETCHED
+                {
+                    grid.prefetch(rows, *field);
+                }
                 let is_text = self.kind().is_text() || self.kind() == Kind::Binary;
                 Texts::Written { grid, field: *field, rows: &self.rows, is_text }
             }

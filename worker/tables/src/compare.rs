@@ -60,7 +60,17 @@ fn changes(new: &Table, old: &Table, keys: &[Column], tolerance: &Value) -> Resu
             false => None,
         };
         for (row, columns) in changed.iter_mut().enumerate() {
-            if values.left[row] != values.right[row] && is_close.as_ref().and_then(|close| close.get(row)) != Some(true)
+            // One stray text makes a column text; its other cells are still numbers.
+            let number = |column: &Column| Value::plain_number(&column.value(row).to_string());
+            let is_same_number = || {
+                column.kind().is_number() != earlier.kind().is_number()
+                    && number(column)
+                        .zip(number(earlier))
+                        .is_some_and(|(a, b)| a.compare(&b).is_some_and(|order| order.is_eq()))
+            };
+            if values.left[row] != values.right[row]
+                && !is_same_number()
+                && is_close.as_ref().and_then(|close| close.get(row)) != Some(true)
             {
                 columns.push(column.name());
             }

@@ -51,7 +51,9 @@ pub(crate) fn stack(columns: Vec<(&str, Vec<Option<&Column>>)>, heights: &[usize
     for (field, at) in as_text.into_iter().enumerate() {
         let (name, parts) = &columns[at];
         let kind = parts.iter().flatten().try_fold(Kind::Null, |kind, part| kind.widen(part.kind()));
-        let kind = kind.filter(|kind| *kind != Kind::Other).unwrap_or(Kind::Text);
+        let is_unsettled = parts.iter().flatten().any(|part| part.kind() == Kind::Unsettled);
+        let kind =
+            kind.filter(|kind| *kind != Kind::Other).unwrap_or(if is_unsettled { Kind::Unsettled } else { Kind::Text });
         stacked[at] = Some(Column::new(name, kind, Source::Written(grid.clone(), field)));
     }
     Ok(Table::with_height(stacked.into_iter().flatten().collect(), heights.iter().sum()))

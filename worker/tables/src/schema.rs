@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use crate::column::Source;
 use crate::error::bail;
 use crate::kind::Kind;
+use crate::read::plain_kind;
 use crate::{Column, Result, Table, convert};
 
 impl Table {
@@ -49,9 +50,15 @@ impl Table {
             // Digits among codes are codes too, and lose nothing as text.
             let stays_text = before.base == BaseType::String && matches!(column.source(), Source::Written(..));
             if kind != Kind::Other && !stays_text && Kind::declared(before.base).widen(kind).is_none() {
-                let example = column.examples(|_| true)?;
+                let texts = column.texts()?;
+                let misfits = |row| {
+                    texts.get(row).is_some_and(|text| Kind::declared(before.base).widen(plain_kind(&text)).is_none())
+                };
+                let example = Some(column.examples(misfits)?)
+                    .filter(|found| !found.is_empty())
+                    .map_or_else(|| column.examples(|_| true), Ok)?;
                 let remedy = format!("correct or cast it, or declare `columns: {{ {name}: string }}` on the snapshot");
-                bail!("`{name}` is {} here ({example}), but {before} in earlier batches; {remedy}", kind.name());
+                bail!("`{name}` is {} here ({example}), but {before} in what is stored; {remedy}", kind.name());
             }
         }
         Ok(())

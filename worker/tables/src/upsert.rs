@@ -19,7 +19,7 @@ pub fn upsert(current: &Table, incoming: &Table, key: &[String]) -> Result<Upser
     let (first_old, first_new) = (groups.first_of(&groups.left), groups.first_of(&groups.right));
     if let Some(row) = (0..incoming.height()).find(|row| first_new[groups.right[*row] as usize] != *row as u32) {
         let values: Vec<String> =
-            new_keys.iter().map(|column| format!("{} = {}", column.name(), column.value(row).describe())).collect();
+            new_keys.iter().map(|column| format!("{} = {}", column.name(), column.value(row).brief())).collect();
         bail!("more than one row has the key {}; keep one of them, or add a column to `key`", values.join(" and "));
     }
     let old_rows = current.take(groups.right.iter().map(|group| first_old[*group as usize]).collect::<Vec<_>>());

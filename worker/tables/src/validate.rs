@@ -208,7 +208,11 @@ struct Tally {
 impl Tally {
     fn rate(self) -> Option<f64> {
         let total = self.weight[0] + self.weight[1];
-        (total > 0.0).then(|| self.weight[1] / total)
+        let is_weighted = self.weight != self.rows.map(|rows| rows as f64);
+        // Sums of weights carry float noise, which must not put a rate just under its threshold.
+        (total > 0.0)
+            .then(|| self.weight[1] / total)
+            .map(|rate| if is_weighted { (rate * 1e12).round() / 1e12 } else { rate })
     }
 }
 

@@ -192,11 +192,11 @@ impl Compiler<'_> {
         Some(Ruleset { rules, groups: written.groups })
     }
 
-    /// A project's own ruleset of the same name wins. Only those in use are compiled.
+    /// A project's own ruleset of the same name wins. They are compiled only where any may be in use.
     pub(super) fn add_bundled_rulesets(&mut self) {
         let bundled = yaml::parse(u32::MAX, BUNDLED_RULESETS).expect("the bundled rulesets are valid");
         for (name, node) in bundled.entries().unwrap_or_default() {
-            if !self.rulesets.contains_key(&name.text) && self.loader.sources.mentions(name) {
+            if !self.rulesets.contains_key(&name.text) && self.loader.sources.mentions("eddy_") {
                 let ruleset = self.ruleset(name, node);
                 self.rulesets.insert(name.text.clone(), ruleset);
             }

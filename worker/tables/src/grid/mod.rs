@@ -52,6 +52,17 @@ impl Grid {
         })
     }
 
+    /// Touches the cells in one tight loop, where the processor overlaps their cache misses. Met
+    /// one by one between other work, each would cost a full trip to memory.
+    pub fn prefetch(&self, rows: &[u32], field: usize) {
+        let last_byte = |row: &u32| {
+            let end = self.row_starts.get(*row as usize)?
+                + self.cell_ends[*row as usize * self.dialect.width + field] as usize;
+            self.text.as_bytes().get(end.saturating_sub(1))
+        };
+        std::hint::black_box(rows.iter().filter_map(last_byte).fold(0, |all, byte| all ^ byte));
+    }
+
     pub fn line(&self, row: usize) -> usize {
         line_of(&self.text, self.row_starts[row])
     }

@@ -58,6 +58,7 @@ pub fn position(rows: &[Vec<String>]) -> usize {
     });
     let is_phrase = titles[0].iter().any(|cell| cell.trim().contains([' ', ':']))
         && filled(&titles[0]) == 1
+        && 2 * data.iter().filter(|row| filled(row) > 1).count() >= data.len()
         && names.iter().all(|name| !name.starts_with(' '));
     if holds_names && fits_data && (is_set_apart || heads_figures || is_phrase) { at } else { first }
 }

@@ -92,6 +92,14 @@ pub fn rewrite(grid: &Grid, read: impl Fn(&str) -> Option<Cow<str>>) -> Grid {
     rewritten.finish()
 }
 
+/// `""` is empty text, unless every value is quoted, which leaves no other way to write a missing one.
+fn holds_empty_text(grid: &Grid, field: usize) -> bool {
+    let cells = || (0..grid.height()).map(|row| grid.raw(row, field..field + 1));
+    grid.has_quotes
+        && cells().any(|cell| !cell.is_empty() && !cell.starts_with('"'))
+        && cells().any(|cell| cell == "\"\"")
+}
+
 pub fn table(grid: Grid, header: &[String], origin: Origin, options: &ReadOptions) -> Result<Table> {
     let is_null = |cell: &str| options.nulls.iter().any(|null| null == cell);
     let grid = Arc::new(if options.nulls.is_empty() {
@@ -116,7 +124,8 @@ pub fn table(grid: Grid, header: &[String], origin: Origin, options: &ReadOption
         let is_text = matches!(&origin, Origin::Typed(all_text) if all_text[field])
             && options.decimal.is_none()
             && !is_declared_number;
-        let stays_text = is_text && !kind.is_time() && kind != Kind::Text;
+        let stays_text = (is_text && !kind.is_time() && kind != Kind::Text)
+            || (kind != Kind::Text && declared(field).is_none() && holds_empty_text(&grid, field));
         let numbers = if is_text {
             Numbers::Never
         } else if is_declared_number || options.decimal.is_some() {

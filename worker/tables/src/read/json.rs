@@ -20,6 +20,7 @@ pub fn read(text: &str, format: Format, options: &ReadOptions) -> Result<Table> 
     let documents = documents
         .map_err(|error| format!("line {}: this is not valid JSON: {error}; correct it there", error.line()))?;
     let rows: Vec<&RawValue> = match documents[..] {
+        [] if format == Format::Json => bail!("it is empty; a JSON file with no rows still holds `[]`"),
         [only] => match list_in(only).filter(|_| format == Format::Json || only.get().starts_with('[')) {
             Some(list) => serde_json::from_str(list.get())?,
             None => documents,

@@ -96,6 +96,7 @@ pub fn settle(
         Source::Series(_) => column.clone(),
     };
     if let Some(format) = &options.date_format
+        && (!column.kind().is_time() || matches!(origin, Origin::Csv(_)))
         && let Some(dates) = dates(&column, &with_times(format))?
         && !(column.kind().is_time() && same(&dates, &column))
     {

@@ -27,7 +27,11 @@ pub fn decode(bytes: Vec<u8>, options: &ReadOptions, notes: &mut Vec<String>) ->
             }
             let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + DETECTION_BYTES);
             detector.feed(&bytes[..end], false);
-            transcode(bytes, detector.guess(None, Utf8Detection::Allow), notes)
+            // Signs alone, such as £, give the detector no language to go by; the hint makes them Western.
+            let has_letters = bytes[..end]
+                .windows(2)
+                .any(|pair| pair[0] >= 0xC0 || (pair[0] >= 0x80 && pair[1].is_ascii_alphabetic()));
+            transcode(bytes, detector.guess((!has_letters).then_some(b"uk"), Utf8Detection::Allow), notes)
         })?,
     };
     if text.bytes().take(1024).any(|byte| byte == 0) {

@@ -66,9 +66,10 @@ fn check_size(bytes: &[u8]) -> Result<()> {
 
 fn cells(workbook: &mut Xlsx<Cursor<&[u8]>>, sheet: &str, skipped: usize, mut allowance: u64) -> Result<Rows> {
     let mut reader = workbook.worksheet_cells_reader(sheet)?;
-    let (mut rows, mut current): (Rows, _) = (Vec::new(), None);
+    let (mut rows, mut current, mut blanks): (Rows, _, _) = (Vec::new(), None, foldhash::HashSet::default());
     while let Some(cell) = reader.next_cell()? {
         let (row, column) = cell.get_position();
+        blanks.extend((*cell.get_value() == DataRef::Empty && row as usize >= skipped).then_some((row, column)));
         let Some(text) = text_of(cell.get_value()).filter(|text| !text.is_empty() && row as usize >= skipped) else {
             continue;
         };
@@ -79,6 +80,15 @@ fn cells(workbook: &mut Xlsx<Cursor<&[u8]>>, sheet: &str, skipped: usize, mut al
         rows.resize(rows.len() + new_rows as usize, Vec::new());
         if let Some(cells) = rows.last_mut() {
             cells.push((column as usize, text));
+        }
+    }
+    drop(reader);
+    // A program other than a spreadsheet writes a formula without its result.
+    let mut formulas = (!blanks.is_empty()).then(|| workbook.worksheet_cells_reader(sheet)).transpose()?;
+    while let Some(cell) = formulas.as_mut().map(|formulas| formulas.next_formula()).transpose()?.flatten() {
+        if let (false, Some((row, column))) = (cell.get_value().is_empty(), blanks.get(&cell.get_position())) {
+            let name = rust_xlsxwriter::utility::row_col_to_cell(*row, *column as u16);
+            bail!("cell {name} holds a formula with no result; open the workbook in a spreadsheet and save it");
         }
     }
     Ok(rows)

@@ -11,7 +11,10 @@ use crate::{Column, Result, Table};
 pub fn write(table: &Table, delimiter: u8, options: WriteOptions, out: &mut dyn Write) -> Result<()> {
     let guards = options.formulas == Formulas::Escape;
     let mut header = String::from(if options.bom { "\u{feff}" } else { "" });
-    push_row(&mut header, table.names().map(Some), delimiter, guards);
+    // With one column, nothing but the quotes shows that a comma in its name separates nothing.
+    let lone_separator =
+        table.names().flat_map(str::bytes).find(|byte| table.columns().len() == 1 && b",;\t|".contains(byte));
+    push_row(&mut header, table.names().map(Some), lone_separator.unwrap_or(delimiter), guards);
     out.write_all(header.as_bytes())?;
     csv_rows(table, delimiter, guards, &mut |text| Ok(out.write_all(text.as_bytes())?))
 }

@@ -46,7 +46,11 @@ pub fn write_xml(table: &Table, out: &mut dyn Write) -> Result<()> {
             tag.insert(0, '_');
         }
         // A name that XML does not allow is kept in an attribute.
-        let attribute = if tag == name { String::new() } else { format!(" name=\"{}\"", xml_text(name)?) };
+        let attribute = if tag == name {
+            String::new()
+        } else {
+            format!(" name=\"{}\"", xml_text(name)?.replace('\n', "&#10;").replace('\t', "&#9;"))
+        };
         Ok((format!("<{tag}{attribute}>"), format!("</{tag}>")))
     });
     let tags = tags.collect::<Result<Vec<_>>>()?;
