@@ -10,7 +10,7 @@ from cloudevents.core.bindings.http import to_binary_event, to_structured_event
 from cloudevents.core.formats.json import JSONFormat
 from cloudevents.core.v1.event import CloudEvent
 from nats_client import Client
-from serving import SHOP, until
+from serving import DEADLINE, SHOP, until
 
 OUTAGE_SECONDS = float(os.environ.get("EDDY_TEST_OUTAGE_SECONDS", "2"))
 
@@ -152,7 +152,16 @@ def test_both_directions_recover_when_nats_loses_its_data(server, client, broker
     assert until(lambda: client.ids("taken")) == [2]
 
 
-def test_a_follow_up_that_reached_nats_in_time_raises_no_alarm(project, serve, broker):
+async def fetch_without_acknowledging(js):
+    """Leaves a message as a crash does between its delivery and its commit."""
+    (consumer,) = await js.consumers_info("EDDY_shop")
+    subscription = await js.pull_subscribe_bind(consumer.name, "EDDY_shop")
+    while (message := (await subscription.fetch(timeout=DEADLINE))[0]).subject != "eddy.shop.events.paid":
+        await message.ack()
+
+
+@pytest.mark.parametrize("was_in_flight", [False, True])
+def test_a_follow_up_that_reached_nats_in_time_raises_no_alarm(project, serve, broker, was_in_flight):
     project.define("""
         name: shop
         events:
@@ -169,6 +178,8 @@ def test_a_follow_up_that_reached_nats_in_time_raises_no_alarm(project, serve, b
         server.fire("order", id=order)
     server.stop()
     client.publish("paid", {"id": 1})
+    if was_in_flight:
+        client.use(fetch_without_acknowledging)
     time.sleep(5.1)
     client.publish("paid", {"id": 2})
     server.start()
