@@ -40,11 +40,17 @@ pub fn routes(routes: &mut Routes) {
 /// 202 once new work is on disk; or with `wait`, 200 once its chain has ended.
 pub async fn answer(app: &App, space: &Space, accepted: Accepted, wait: bool) -> Result<Response> {
     if wait {
-        match app.stopping.run_until_cancelled(space.await_chain(IdRef::Whole(accepted.chain), Duration::MAX)).await {
-            // The server is stopping, or this is a repeat whose chain history has dropped. Either way it was accepted.
-            None => {}
-            Some(Err(refusal)) if refusal.status == StatusCode::NOT_FOUND => {}
-            Some(report) => return Ok(Json(report?).into_response()),
+        let chain = IdRef::Whole(accepted.chain);
+        let report = match app.stopping.run_until_cancelled(space.await_chain(chain, Duration::MAX)).await {
+            Some(report) => report,
+            // The server is stopping, and the chain may have ended just before.
+            None => space.await_chain(chain, Duration::ZERO).await,
+        };
+        match report {
+            Ok(report) if report.status == Status::Running => {}
+            // A repeat whose chain history has dropped was still accepted.
+            Err(refusal) if refusal.status == StatusCode::NOT_FOUND => {}
+            report => return Ok(Json(report?).into_response()),
         }
     }
     space.synced().await;

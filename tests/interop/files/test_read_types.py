@@ -165,7 +165,8 @@ def test_date_format(project, value, pattern, expected):
 
 def test_only_an_unquoted_empty_cell_is_null(project):
     assert column(read(project, 'id,text\n1,\n2,""\n3,NA\n'), "text") == [None, "", "NA"]
-    assert column(read(project, 'id,qty\n1,\n2,""\n3,4\n'), "qty") == [None, None, 4]
+    assert column(read(project, 'id,qty\n1,\n2,""\n3,4\n'), "qty") == [None, "", "4"]
+    assert column(read(project, '"id","qty"\n"2",""\n"3","4"\n'), "qty") == [None, 4]
 
 
 def test_the_nulls_option(project):

@@ -142,7 +142,7 @@ def test_types_widen(multi):
 
 def test_a_type_clash_is_reported_at_save(multi):
     error = multi.save("id,qty\n1,5\n").refusal("id,qty\n2,6\n3,7\n4,8\n5,n/a\n")
-    assert "`qty` is string here" in error and "n/a" in error and "int in earlier batches" in error
+    assert "`qty` is string here" in error and "n/a" in error and "int in what is stored" in error
     assert multi.ids() == [1]
 
 

@@ -32,10 +32,16 @@ pub(super) fn run(query: &Query, context: Context) -> Result<Table> {
     let context = if query.with.is_some() { Context { common_tables: &common_tables, ..context } } else { context };
     let order: &[OrderByExpr] = match query.order_by.as_ref().map(|order| &order.kind) {
         None => &[],
-        Some(OrderByKind::Expressions(keys)) => keys,
-        Some(OrderByKind::All(_)) => return unsupported("ORDER BY ALL", "list the columns or their positions"),
+        Some(OrderByKind::Expressions(keys)) if !is_the_word_all(keys) => keys,
+        Some(_) => return unsupported("ORDER BY ALL", "list the columns or their positions"),
     };
     limit(query, body(&query.body, order, context)?, context)
+}
+
+/// The parser takes the `ALL` of `ORDER BY ALL` for a column.
+fn is_the_word_all(keys: &[OrderByExpr]) -> bool {
+    matches!(keys, [OrderByExpr { expr: sqlparser::ast::Expr::Identifier(name), .. }]
+        if name.quote_style.is_none() && name.value.eq_ignore_ascii_case("all"))
 }
 
 fn body(set: &SetExpr, order: &[OrderByExpr], context: Context) -> Result<Table> {

@@ -308,6 +308,11 @@ impl Scope<'_> {
                 place.partition.start + keys[place.partition.clone()].partition_point(comes_before)
             }
         };
-        Ok(places.iter().enumerate().map(edge).collect())
+        // A month before 31 March can be earlier than a month before 30 March, but a frame never moves back.
+        let furthest = |so_far: &mut usize, edge: usize| {
+            *so_far = edge.max(*so_far);
+            Some(*so_far)
+        };
+        Ok(places.iter().enumerate().map(edge).scan(0, furthest).collect())
     }
 }
