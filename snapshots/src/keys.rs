@@ -35,6 +35,8 @@ pub enum Prefix {
     Snapshot = b's',
     /// By name.
     Token = b't',
+    /// By run (0 for `once_per`) and a hash of the mail and its recipient.
+    Delivery = b'v',
     /// By name: a workflow's last run and its schedule's last slot.
     Workflow = b'w',
     /// By the key of a large value, and position.

@@ -7,17 +7,19 @@ use eddy_spec::{Problem, Project};
 use eddy_tables::{ReadOptions, WriteOptions, sql};
 
 use crate::cache::Cache;
+use crate::mail::Mailer;
 use crate::run::Run;
 use crate::steps::snapshots::{fit, union};
 
 #[derive(Default)]
 pub struct Worker {
     cache: Cache,
+    mailer: Mailer,
 }
 
 impl Executor for Worker {
     fn execute(&self, job: Job, host: &dyn Host) -> Outcome {
-        Run::new(&job, host, &self.cache).execute()
+        Run::new(&job, host, &self.cache, &self.mailer).execute()
     }
 
     fn forget(&self, blobs: &[BlobId]) {
@@ -25,7 +27,10 @@ impl Executor for Worker {
     }
 
     fn check(&self, project: &Project) -> Vec<Problem> {
-        let steps = project.workflows.values().flat_map(|workflow| workflow.body.all_steps());
+        let steps = project
+            .workflows
+            .values()
+            .flat_map(|workflow| [workflow.body.all_steps(), workflow.handlers.all_steps()].concat());
         let problems = steps.flat_map(|step| {
             let check = if matches!(step.action, Action::Sql(_)) { sql::check_query } else { sql::check_expression };
             step.action

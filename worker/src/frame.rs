@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use crate::halt::{Halt, Result};
+use crate::handlers::Handled;
 use crate::run::Run;
 use crate::transaction::Transaction;
 
@@ -144,6 +145,7 @@ pub struct Setting<'a> {
     pub item: Option<Arc<Record>>,
     /// In a loop over rows, a table of the one row.
     pub row: Option<Table>,
+    pub handled: Option<&'a Handled>,
 }
 
 pub struct Frame<'a> {
@@ -153,6 +155,8 @@ pub struct Frame<'a> {
     pub setting: Setting<'a>,
     pub liveness: &'a [Liveness],
     input: Slot,
+    /// In a step's handler, that step and its position in the parent.
+    pub subject: Option<(usize, Arc<Finished>)>,
     /// For each step, its end and how many steps have yet to read it.
     ends: Vec<(OnceLock<Arc<Finished>>, AtomicUsize)>,
 }
@@ -167,7 +171,7 @@ impl<'a> Frame<'a> {
     ) -> Self {
         let liveness = block.liveness(result_wanted);
         let ends = liveness.iter().map(|step| (OnceLock::new(), AtomicUsize::new(step.readers))).collect();
-        Self { block, parent, setting, liveness, input, ends }
+        Self { block, parent, setting, liveness, input, subject: None, ends }
     }
 
     /// Gives the last step's table.
@@ -217,7 +221,6 @@ impl<'a> Frame<'a> {
     }
 
     pub fn finish(&self, at: usize, finished: Arc<Finished>) {
-        self.setting.params.set(&finished.sets);
         _ = self.ends[at].0.set(finished);
     }
 
@@ -232,6 +235,11 @@ impl<'a> Frame<'a> {
 
     /// Without a source, the table that the list was given.
     pub fn slot(&self, source: Option<TableSource>) -> Slot {
+        if let (Some(source), Some((at, subject))) = (source, &self.subject)
+            && (source.up, source.step) == (1, *at)
+        {
+            return subject.slot(source.output);
+        }
         match (source, self.parent) {
             (None, _) => self.input.clone(),
             (Some(source), Some(parent)) if source.up > 0 => {
@@ -245,12 +253,21 @@ impl<'a> Frame<'a> {
 
     /// The steps that have ended, here and further out.
     pub fn ended(&self) -> Vec<&Finished> {
-        let own = self.ends.iter().filter_map(|end| end.0.get()).map(|end| &**end);
+        let own = self
+            .ends
+            .iter()
+            .filter_map(|end| end.0.get())
+            .chain(self.subject.iter().map(|subject| &subject.1))
+            .map(|end| &**end);
         own.chain(self.parent.into_iter().flat_map(Frame::ended)).collect()
     }
 }
 
 impl Finished {
+    pub fn bare(record: StepRecord) -> Self {
+        Self { record, value: Value::Null, sets: Record::new(), tables: Mutex::default() }
+    }
+
     pub fn slot(&self, output: &str) -> Slot {
         let found = self.tables.lock().iter().find(|table| table.0 == output).map(|table| table.1.clone());
         found.unwrap_or_else(|| {

@@ -5,6 +5,8 @@ mod executor;
 mod files;
 mod frame;
 mod halt;
+mod handlers;
+mod mail;
 mod run;
 mod sandbox;
 mod scope;
@@ -13,3 +15,4 @@ mod steps;
 mod transaction;
 
 pub use executor::Worker;
+pub use mail::test_connection;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use bytes::Bytes;
-use eddy_spec::protocol::{Blobs, Commit, End, Entry, Host, Job, Lease, Outcome, Staged};
+use eddy_spec::protocol::{Blobs, Commit, End, Entry, Host, Job, Lease, Outcome};
 use eddy_spec::records::{BlobId, StepRecord, TableRef};
 use eddy_spec::{Project, Span};
 use eddy_tables::Table;
@@ -12,8 +12,10 @@ use parking_lot::Mutex;
 
 use crate::cache::Cache;
 use crate::files::Exports;
-use crate::frame::{Deadline, Frame, Params, Setting, Slot};
+use crate::frame::{Deadline, Params, Setting, Slot};
 use crate::halt::{Halt, Result};
+use crate::handlers::run_workflow;
+use crate::mail::Mailer;
 use crate::sandbox::Sandbox;
 use crate::steps::moves;
 use crate::transaction::Transaction;
@@ -26,6 +28,7 @@ pub struct Run<'a> {
     pub job: &'a Job,
     pub host: &'a dyn Host,
     pub exports: Exports,
+    pub mailer: &'a Mailer,
     /// Held to commit, and to read stored and staged state as one.
     pub turn: Mutex<()>,
     pub report: Mutex<Report>,
@@ -45,9 +48,9 @@ pub struct Report {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(job: &'a Job, host: &'a dyn Host, cache: &'a Cache) -> Self {
+    pub fn new(job: &'a Job, host: &'a dyn Host, cache: &'a Cache, mailer: &'a Mailer) -> Self {
         let (turn, report, unsent, sandbox) = Default::default();
-        Self { job, host, exports: Exports::new(job), turn, report, cache, unsent, sandbox }
+        Self { job, host, exports: Exports::new(job), mailer, turn, report, cache, unsent, sandbox }
     }
 
     pub fn project(&self) -> &'a Project {
@@ -95,9 +98,17 @@ impl<'a> Run<'a> {
             workflow.timeout.map(|timeout| Deadline::new("the run", timeout, run.started_at.unwrap_or(run.created_at)));
         let round = if run.retries == 0 { String::new() } else { run.retries.to_string() };
         let params = Params::new(workflow, run.params.clone(), transaction, "")?;
-        let setting =
-            Setting { transaction, params: &params, path: String::new(), round, deadline, item: None, row: None };
-        match Frame::new(&workflow.body, None, setting, Slot::Missing(NO_INPUT.into()), false).run() {
+        let setting = Setting {
+            transaction,
+            params: &params,
+            path: String::new(),
+            round,
+            deadline,
+            item: None,
+            row: None,
+            handled: None,
+        };
+        match run_workflow(workflow, setting, Slot::Missing(NO_INPUT.into()), false) {
             Err(Halt::Stopped(message)) => Ok(Some(message)),
             result => result.map(|_| None),
         }
@@ -106,9 +117,7 @@ impl<'a> Run<'a> {
     /// A file is moved only once the commit is on disk, so a run with moves commits before it ends.
     fn succeed(&self, transaction: &Transaction) -> Result<()> {
         self.exports.settle()?;
-        let staged = transaction.staged(|staged| {
-            if let Staged::Move { from, to } = staged { Some((from.clone(), to.clone())) } else { None }
-        });
+        let staged = transaction.moves();
         if staged.is_empty() {
             return Ok(());
         }
@@ -117,6 +126,35 @@ impl<'a> Run<'a> {
         self.host.commit(commit)?;
         self.host.sync()?;
         self.carry_out(&staged)
+    }
+
+    /// Ends the transaction of a failure's handler.
+    pub fn commit_and_move(&self, transaction: &Transaction) -> Result<()> {
+        transaction.commit()?;
+        self.host.sync()?;
+        self.carry_out(&transaction.moves()).or_else(|halt| {
+            tracing::warn!(run = self.job.run.number, "a handler could not move a file: {halt:?}");
+            Ok(())
+        })
+    }
+
+    /// The top-level steps so far, as an earlier attempt left them if this one has replayed none.
+    pub fn reported_steps(&self) -> Vec<StepRecord> {
+        let report = self.report.lock();
+        if report.steps.is_empty() { self.job.run.steps.clone() } else { report.steps.values().cloned().collect() }
+    }
+
+    /// History lists a handler that failed after the steps, with the latest failure of each.
+    pub fn report_handler(&self, record: StepRecord) {
+        let (known, first) = (self.reported_steps(), self.project().workflows[&self.job.run.workflow].body.steps.len());
+        let mut report = self.report.lock();
+        if report.steps.is_empty() {
+            report.steps.extend(known.into_iter().enumerate());
+        }
+        let is_free = |at: &usize| report.steps.get(at).is_none_or(|other| other.id == record.id);
+        let at = (first..).find(is_free).unwrap_or(first);
+        report.steps.insert(at, record);
+        report.has_changed = true;
     }
 
     fn carry_out(&self, files: &[(String, String)]) -> Result<()> {

@@ -19,6 +19,14 @@ impl Scope for Context<'_> {
             "rows" => Some(Bound::rows(Arc::new(self.table("input")?))),
             "item" => self.setting.item.clone().map(Bound::columns),
             "row" => self.setting.row.clone().map(|row| Bound::row(Arc::new(row), 0)),
+            "step" => self.setting.handled.map(|handled| {
+                let fields = [
+                    ("id", handled.step.clone().into()),
+                    ("error", handled.error.clone().into()),
+                    ("attempt", Value::Int(handled.attempt.into())),
+                ];
+                Bound::map(fields.map(|(name, value)| (name, Bound::value(&value))))
+            }),
             "steps" => {
                 let named =
                     self.frame.ended().into_iter().filter(|step| reference.members().any(|id| id == step.record.id));

@@ -7,12 +7,13 @@ use eddy_events::{Record, Value};
 use eddy_spec::config::{Action, OnError};
 use eddy_spec::protocol::{Attempt, Entry, Staged, StepEntry};
 use eddy_spec::records::{Iterations, Status, StepRecord};
-use eddy_spec::{MAIN, Step};
+use eddy_spec::{MAIN, Occasion, Step};
 use eddy_tables::Table;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::frame::{Deadline, Finished, Frame, Setting, Slot};
 use crate::halt::{Halt, Result};
+use crate::handlers::Subject;
 use crate::run::Run;
 use crate::steps;
 use crate::transaction::Unsaved;
@@ -34,6 +35,8 @@ pub struct Output {
     pub iterations: Option<Iterations>,
     /// For a step that has failed and still has results.
     pub error: Option<String>,
+    /// Whether another attempt could double an effect.
+    pub is_final: bool,
 }
 
 impl Output {
@@ -88,6 +91,19 @@ impl Context<'_> {
         self.may_go_on()
     }
 
+    /// Journals that an outside effect begins. False where it has begun before, and may not be repeated.
+    pub fn begin_effect(&self) -> Result<bool> {
+        let (transaction, path) =
+            (self.setting.transaction, format!("{}effect@{}", self.setting.path, self.setting.round));
+        if !self.step.idempotent && self.run.job.journal.contains_key(&path) {
+            return Ok(false);
+        }
+        transaction.note(path, Entry::Effect);
+        transaction.suspend()?;
+        self.run.host.sync()?;
+        Ok(true)
+    }
+
     fn perform(&self) -> Result<Option<Output>> {
         if self.attempt.failed > 0 {
             self.pause_until(self.attempt.starts_at)?
@@ -113,23 +129,18 @@ impl<'a> Frame<'a> {
         let (run, path) = (transaction.run, format!("{}{at}/", self.setting.path));
         if let Some(Entry::Step(entry)) = run.job.journal.get(&path) {
             self.report(at, &entry.record);
-            self.finish(at, Arc::new(replay(entry)));
-            self.release_inputs(at);
-            return Ok(());
+            return self.conclude(at, &path, Arc::new(replay(entry)));
+        }
+        let failure_path = || format!("{path}failure@{}", self.setting.round);
+        if !step.handlers.is_empty()
+            && let Some(Entry::Failure(record)) = run.job.journal.get(&failure_path())
+        {
+            self.report(at, record);
+            return self.fail(at, &path, record.clone());
         }
         let (attempt, result) = self.attempts(at, &path);
-        let mut record = StepRecord {
-            id: step.id.clone(),
-            action: step.action_name.into(),
-            status: Status::Succeeded,
-            started_at: attempt.starts_at,
-            micros: Timestamp::now().duration_since(attempt.starts_at).as_micros().max(0) as u64,
-            rows: None,
-            error: None,
-            note: None,
-            retries: attempt.failed,
-            iterations: None,
-        };
+        let mut record = StepRecord::new(step.id.clone(), step.action_name, Status::Succeeded, attempt.starts_at);
+        record.retries = attempt.failed;
         let (mut output, mut stop) = (Output::default(), None);
         match result {
             Ok(Some(given)) => output = given,
@@ -143,45 +154,86 @@ impl<'a> Frame<'a> {
             }
         }
         (record.rows, record.iterations) = (output.rows.map(|rows| rows as u64), output.iterations);
-        (record.note, record.error) = (output.note.take(), output.error.take());
+        (record.note, record.error) = (output.note.take(), output.error.take().map(|error| run.project().mask(&error)));
         if let Some(error) = &record.error {
             record.status = Status::Failed;
             tracing::info!(run = run.job.run.number, step = step.id, "step failed: {error}");
             if self.setting.path.is_empty() {
                 run.report.lock().failures.push((step.id.clone(), error.clone()));
             }
-            if step.on_error == OnError::Fail {
-                stop = Some(Halt::Failed {
-                    step: Some(step.id.clone()),
-                    error: format!("step `{}` ({}): {error}", step.id, run.place(step.span)),
-                });
-            } else {
-                transaction.roll_back(&path);
-            }
         }
         self.report(at, &record);
+        if record.error.is_some() {
+            if step.on_error == OnError::Fail {
+                if !step.handlers.is_empty() {
+                    transaction.note(failure_path(), Entry::Failure(record.clone()));
+                }
+                return self.fail(at, &path, record);
+            }
+            transaction.roll_back(&path);
+        }
         if let Some(halt) = stop {
             return Err(halt);
         }
 
         let tables = self.tables(at, &record, output.tables);
         let finished = Arc::new(Finished { record, value: output.value, sets: output.sets, tables: tables.into() });
-        transaction.record(path, Unsaved::Step(finished.clone()), output.staged);
+        transaction.record(path.clone(), Unsaved::Step(finished.clone()), output.staged);
+        if step.commit {
+            transaction.commit()?;
+        } else if matches!(step.action, Action::Shell(_)) {
+            // Until its end is on disk, a crash leaves its outcome unknown.
+            transaction.suspend()?;
+            run.host.sync()?;
+        }
+        self.conclude(at, &path, finished)
+    }
+
+    fn subject(&'a self, at: usize, path: &'a str, finished: &'a Arc<Finished>) -> Subject<'a> {
+        let step = &self.block.steps[at];
+        let input = if finished.record.error.is_some() { self.slot(step.input) } else { finished.slot(MAIN) };
+        Subject { handlers: &step.handlers, setting: &self.setting, path, place: Some((self, at)), finished, input }
+    }
+
+    /// Later steps go on only after its handlers.
+    fn conclude(&self, at: usize, path: &str, finished: Arc<Finished>) -> Result<()> {
+        self.setting.params.set(&finished.sets);
+        if !self.block.steps[at].handlers.is_empty() {
+            self.subject(at, path, &finished).handle_end()?;
+        }
         self.release_inputs(at);
-        let committed = if step.commit { transaction.commit() } else { Ok(()) };
         self.finish(at, finished);
-        committed
+        Ok(())
+    }
+
+    fn fail(&self, at: usize, path: &str, record: StepRecord) -> Result<()> {
+        let (step, run) = (&self.block.steps[at], self.setting.transaction.run);
+        let error =
+            format!("step `{}` ({}): {}", step.id, run.place(step.span), record.error.as_deref().unwrap_or_default());
+        self.subject(at, path, &Arc::new(Finished::bare(record))).handle_end()?;
+        Err(Halt::Failed { step: Some(step.id.clone()), error })
     }
 
     fn attempts(&'a self, at: usize, path: &str) -> (Attempt, Result<Option<Output>>) {
         let (step, outer) = (&self.block.steps[at], &self.setting);
         let run = outer.transaction.run;
         let attempt_path = || format!("{path}@{}", outer.round);
-        let mut attempt = match (!run.job.journal.is_empty()).then(|| run.job.journal.get(&attempt_path())).flatten() {
-            Some(Entry::Attempt(attempt)) => *attempt,
-            _ => Attempt { failed: 0, starts_at: Timestamp::now() },
-        };
+        let retried_path = || format!("{path}retried@{}", outer.round);
+        let (mut attempt, mut retried) = (Attempt { failed: 0, starts_at: Timestamp::now() }, None);
+        if !run.job.journal.is_empty()
+            && let Some(Entry::Attempt(earlier)) = run.job.journal.get(&attempt_path())
+        {
+            attempt = *earlier;
+            if let Some(Entry::Failure(record)) = run.job.journal.get(&retried_path()) {
+                retried = Some(record.clone());
+            }
+        }
         loop {
+            if let Some(record) = retried.take()
+                && let Err(halt) = self.subject(at, path, &Arc::new(Finished::bare(record))).handle(Occasion::Retry)
+            {
+                return (attempt, Err(halt));
+            }
             let own_deadline = step.timeout.map(|timeout| Deadline::new("the step", timeout, attempt.starts_at));
             let setting = Setting {
                 path: path.into(),
@@ -197,22 +249,34 @@ impl<'a> Frame<'a> {
             };
             let mut result =
                 Context { frame: self, step, run, setting, attempt, wanted: &self.liveness[at].outputs }.perform();
-            let has_failed = matches!(result, Err(Halt::Failed { .. }) | Ok(Some(Output { error: Some(_), .. })));
+            let error = match &result {
+                Err(Halt::Failed { error, .. }) | Ok(Some(Output { error: Some(error), is_final: false, .. })) => {
+                    Some(error)
+                }
+                _ => None,
+            };
             let has_time = || outer.deadline.is_none_or(|deadline| deadline.check().is_ok());
             if let Some(retry) = step
                 .retry
                 .as_ref()
-                .filter(|retry| has_failed && attempt.failed + 1 < retry.attempts.get() && has_time())
+                .filter(|retry| error.is_some() && attempt.failed + 1 < retry.attempts.get() && has_time())
             {
+                if step.handlers.get(Occasion::Retry).is_some() {
+                    let mut record =
+                        StepRecord::new(step.id.clone(), step.action_name, Status::Failed, attempt.starts_at);
+                    (record.error, record.retries) = (error.map(|error| run.project().mask(error)), attempt.failed);
+                    outer.transaction.note(retried_path(), Entry::Failure(retried.insert(record).clone()));
+                }
                 attempt = Attempt {
                     failed: attempt.failed + 1,
                     starts_at: retry.delay_after(attempt.failed + 1).after(Timestamp::now()),
                 };
+                outer.transaction.note(attempt_path(), Entry::Attempt(attempt));
                 if !matches!(step.action, Action::ForEach(_) | Action::Call(_)) {
                     continue;
                 }
                 // Going through the journal lets the steps inside carry on from their failure.
-                result = Err(Halt::waiting(attempt.starts_at));
+                result = Err(Halt::waiting(if retried.is_some() { Timestamp::now() } else { attempt.starts_at }));
             }
             if let Err(Halt::Waiting(_)) = result {
                 outer.transaction.note(attempt_path(), Entry::Attempt(attempt));

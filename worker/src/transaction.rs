@@ -101,12 +101,18 @@ impl<'a> Transaction<'a> {
         picked
     }
 
+    pub fn moves(&self) -> Vec<(String, String)> {
+        self.staged(
+            |staged| if let Staged::Move { from, to } = staged { Some((from.clone(), to.clone())) } else { None },
+        )
+    }
+
     /// Publishes what it and those around it have staged.
     pub fn commit(&self) -> Result<()> {
         self.send(Scope::Commit, Vec::new())
     }
 
-    /// Journals an iteration that cannot end yet.
+    /// Journals what has been done so far, and publishes none of it.
     pub fn suspend(&self) -> Result<()> {
         self.send(Scope::Checkpoint, Vec::new())
     }

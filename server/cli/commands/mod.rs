@@ -4,6 +4,7 @@ mod audit;
 mod backup;
 mod chains;
 mod check;
+mod connections;
 mod events;
 mod params;
 mod run;
@@ -51,6 +52,9 @@ pub enum Command {
     /// List schedules, and backfill past slots
     #[command(subcommand)]
     Schedules(schedules::Schedules),
+    /// Test a mail account
+    #[command(subcommand)]
+    Connections(connections::Connections),
     /// List, create and revoke API tokens
     #[command(subcommand)]
     Tokens(tokens::Tokens),
@@ -76,6 +80,7 @@ impl Command {
             Self::Snapshots(command) => command.run(global).await,
             Self::Params(command) => command.run(global).await,
             Self::Schedules(command) => command.run(global).await,
+            Self::Connections(command) => command.run(global),
             Self::Tokens(command) => command.run(global).await,
             Self::Audit(paging) => audit::run(global, &paging).await,
             Self::Backup(file) => file.back_up(global).await,

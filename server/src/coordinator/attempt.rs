@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use bytes::Bytes;
 use eddy_engine::{Committed, Dispatch};
 use eddy_events::Value;
-use eddy_snapshots::{Catalog, Kept, Prefix, Provenance, Shelf, ShelfKey, Store, Ticket};
+use eddy_snapshots::{Catalog, Kept, Key, Prefix, Provenance, Shelf, ShelfKey, Store, Ticket};
 use eddy_spec::Project;
 use eddy_spec::config::SnapshotScope;
-use eddy_spec::protocol::{Blobs, Commit, End, Entry, Host, Interrupted, Job, Lease, Outcome, Write};
-use eddy_spec::records::{Batch, BlobId, ColumnTypes, Resource, Run};
+use eddy_spec::protocol::{Blobs, Commit, DeliveryKey, End, Entry, Host, Interrupted, Job, Lease, Outcome, Write};
+use eddy_spec::records::{Batch, BlobId, ColumnTypes, Delivery, Resource, Run};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
@@ -113,6 +113,10 @@ impl Attempt {
         let mut view = self.view.lock();
         (view.shelves, view.kept, view.ticket) =
             (access.loads.iter().map(shelf).collect(), Box::new(catalog.kept()), None);
+    }
+
+    fn delivery_key(&self, key: DeliveryKey) -> Key {
+        Prefix::Delivery.number(if key.outlives_run { 0 } else { self.number }).bytes(&key.digest)
     }
 
     pub fn interrupt(&self) {
@@ -248,6 +252,23 @@ impl Host for Attempt {
         let ticket = known
             .unwrap_or_else(|| self.space.update(|_, _| *self.view.lock().ticket.insert(self.space.store.latest())));
         self.space.store.wait(ticket);
+        if self.is_interrupted() { Err(Interrupted) } else { Ok(()) }
+    }
+
+    fn delivery(&self, key: DeliveryKey) -> std::result::Result<Option<Delivery>, String> {
+        self.space.store.get(&self.delivery_key(key)).map_err(|error| error.to_string())
+    }
+
+    fn record_delivery(
+        &self,
+        keys: &[DeliveryKey],
+        delivery: &Delivery,
+        wait: bool,
+    ) -> std::result::Result<(), Interrupted> {
+        self.space.update(|core, _| keys.iter().for_each(|key| core.changes.put(self.delivery_key(*key), delivery)));
+        if wait {
+            self.space.store.wait(self.space.store.latest());
+        }
         if self.is_interrupted() { Err(Interrupted) } else { Ok(()) }
     }
 

@@ -58,6 +58,8 @@ impl Space {
                     (0..*records).map(|position| Prefix::Journal.number(*run).number(position))
                 });
                 self.delete(journals);
+                let deliveries = numbers.iter().flat_map(|run| self.store.keys(&Prefix::Delivery.number(*run)));
+                self.delete(deliveries.collect::<std::result::Result<Vec<_>, _>>()?.into_iter());
                 self.update(|core, _| numbers.iter().for_each(|run| core.catalog.release_run(*run, &mut core.changes)));
                 self.drop_records(Ledger::Runs, numbers);
             }

@@ -11,7 +11,7 @@ mod template;
 mod yaml;
 
 pub use diagnostics::{Diagnostic, Diagnostics, Problem, Span};
-pub use project::{Access, Block, Liveness, MAIN, Project, Step, TableSource, Vars, Workflow};
+pub use project::{Access, Block, Handlers, Liveness, MAIN, Occasion, Project, Step, TableSource, Vars, Workflow};
 pub use sources::{PROJECT_FILE, Sources};
 pub use template::{Bound, BoundSql, Expression, Reference, Rows, Scope, Sql, Template, find_column, path_segment};
 pub use yaml::Name;

@@ -9,7 +9,8 @@ use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 
 use crate::config::{
-    Action, Automation, Concurrency, Duration, EventType, Limits, OnError, Retention, Retry, Schedule, Snapshot,
+    Action, Automation, Concurrency, Connection, Duration, EventType, Limits, OnError, Retention, Retry, Schedule,
+    Snapshot,
 };
 use crate::{Bound, Expression, Reference, Sources, Span};
 
@@ -27,6 +28,8 @@ pub struct Project {
     pub folders: Vec<String>,
     /// Files that settings are read from, which no step may touch.
     pub secret_files: Vec<String>,
+    pub connections: IndexMap<String, Connection>,
+    pub(crate) secrets: Secrets,
     pub limits: Limits,
     pub retention: Retention,
     pub vars: Vars,
@@ -38,7 +41,21 @@ pub struct Project {
     pub(crate) listeners: HashMap<String, Vec<usize>>,
 }
 
+/// The credentials of connections and webhooks, longest first.
+pub(crate) struct Secrets(pub Vec<String>);
+
+impl std::fmt::Debug for Secrets {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("***")
+    }
+}
+
 impl Project {
+    /// The text with `***` for each credential.
+    pub fn mask(&self, text: &str) -> String {
+        self.secrets.0.iter().fold(text.into(), |text: String, secret| text.replace(secret, "***"))
+    }
+
     pub fn listeners(&self, event: &str) -> impl Iterator<Item = &Automation> {
         self.listeners.get(event).into_iter().flatten().map(|at| &self.automations[*at])
     }
@@ -85,6 +102,40 @@ pub struct Workflow {
     pub schedule: Option<Schedule>,
     pub timeout: Option<Duration>,
     pub concurrency: Option<Concurrency>,
+    pub handlers: Handlers,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Occasion {
+    Success,
+    Retry,
+    Failure,
+    Finally,
+}
+
+impl Occasion {
+    pub(crate) const ALL: [Self; 4] = [Self::Success, Self::Retry, Self::Failure, Self::Finally];
+
+    pub fn name(self) -> &'static str {
+        ["on_success", "on_retry", "on_failure", "finally"][self as usize]
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Handlers(pub(crate) Vec<(Occasion, Block)>);
+
+impl Handlers {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn get(&self, occasion: Occasion) -> Option<&Block> {
+        self.0.iter().find(|handler| handler.0 == occasion).map(|handler| &handler.1)
+    }
+
+    pub fn all_steps(&self) -> Vec<&Step> {
+        self.0.iter().flat_map(|handler| handler.1.all_steps()).collect()
+    }
 }
 
 /// A list of steps: a workflow's, or a loop's.
@@ -92,6 +143,8 @@ pub struct Workflow {
 pub struct Block {
     pub steps: Vec<Step>,
     pub access: Access,
+    /// Whether its steps may read the table that it is given.
+    pub(crate) reads_input: bool,
     /// Without and with a reader for the block's last table.
     pub(crate) liveness: [Vec<Liveness>; 2],
 }
@@ -101,11 +154,12 @@ impl Block {
         &self.liveness[usize::from(result_wanted)]
     }
 
-    /// Every step, those in loops too.
+    /// Every step, those in loops and handlers too.
     pub fn all_steps(&self) -> Vec<&Step> {
         let mut all = Vec::new();
         for step in &self.steps {
             all.push(step);
+            all.extend(step.handlers.all_steps());
             if let Action::ForEach(each) = &step.action {
                 all.extend(each.body.all_steps());
             }
@@ -126,6 +180,9 @@ pub struct Step {
     pub retry: Option<Retry>,
     pub on_error: OnError,
     pub commit: bool,
+    /// Whether its outside effect may be repeated after a crash.
+    pub idempotent: bool,
+    pub handlers: Handlers,
     /// Positions of the steps in its block that it waits for.
     pub needs: Vec<usize>,
     /// Absent where it takes the table that its block was given.

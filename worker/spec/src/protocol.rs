@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Format, Snapshot};
-use crate::records::{Batch, BlobId, ColumnTypes, Run, Status, StepRecord, TableRef};
+use crate::records::{Batch, BlobId, ColumnTypes, Delivery, Run, Status, StepRecord, TableRef};
 use crate::{Problem, Project};
 
 /// For every thread that runs steps: SQL is evaluated recursively. Untouched stack costs nothing.
@@ -70,8 +70,19 @@ pub trait Host: Blobs {
     fn commit(&self, commit: Commit) -> Result<(), Interrupted>;
     /// Returns once all that led here is on disk. It comes before any outside effect.
     fn sync(&self) -> Result<(), Interrupted>;
+    /// The latest record, whoever wrote it.
+    fn delivery(&self, key: DeliveryKey) -> Result<Option<Delivery>, String>;
+    /// Is no part of a commit, so no rollback undoes it. With `wait`, it returns once the records are on disk.
+    fn record_delivery(&self, keys: &[DeliveryKey], delivery: &Delivery, wait: bool) -> Result<(), Interrupted>;
     fn is_interrupted(&self) -> bool;
     fn progress(&self, step: &str, done: u64, total: u64);
+}
+
+/// Names one mail to one recipient.
+#[derive(Clone, Copy)]
+pub struct DeliveryKey {
+    pub digest: [u8; 32],
+    pub outlives_run: bool,
 }
 
 /// Keeps stored tables from being dropped, for as long as it lives.
@@ -138,6 +149,12 @@ pub enum Entry {
     Attempt(Attempt),
     /// Files that are to be moved, now that the run has committed.
     Moves(Vec<(String, String)>),
+    /// A failure that handlers are to tell of, so that what failed does not run again meanwhile.
+    Failure(StepRecord),
+    /// A handler has ended.
+    Handled,
+    /// An outside effect has begun.
+    Effect,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -144,6 +144,13 @@ pub struct StepRecord {
 }
 
 impl StepRecord {
+    /// Of a step that ends now.
+    pub fn new(id: String, action: &str, status: Status, started_at: Timestamp) -> Self {
+        let micros = Timestamp::now().duration_since(started_at).as_micros().max(0) as u64;
+        let (rows, error, note, retries, iterations) = Default::default();
+        Self { id, action: action.into(), status, started_at, micros, rows, error, note, retries, iterations }
+    }
+
     /// What it did, in a few words.
     pub fn summary(&self) -> String {
         let iterations = self.iterations.map(|all| format!("{} of {} iterations succeeded", all.succeeded, all.total));
@@ -252,3 +259,28 @@ pub struct Batch {
 
 /// Each column's name and the name of its type. A column of nulls has no type yet.
 pub type ColumnTypes = IndexMap<String, Option<String>>;
+
+/// What became of one mail to one recipient.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Delivery {
+    pub fate: Fate,
+    /// The server's reply code, or 0.
+    pub code: u16,
+    pub details: String,
+    /// The run and the attempt that sent it.
+    pub attempt: String,
+}
+
+/// A mail's status is the last of its recipients', in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Fate {
+    Sent,
+    Unknown,
+    Fail,
+}
+
+impl Fate {
+    pub fn name(self) -> &'static str {
+        ["SENT", "UNKNOWN", "FAIL"][self as usize]
+    }
+}

@@ -6,8 +6,9 @@ use eddy_spec::protocol::{Staged, Write};
 use eddy_spec::{MAIN, Name, Scope, Template};
 use indexmap::IndexMap;
 
-use crate::frame::{Frame, Params, Setting};
+use crate::frame::{Params, Setting};
 use crate::halt::Result;
+use crate::handlers::run_workflow;
 use crate::step::{Context, Output};
 
 pub fn values(templates: &IndexMap<Name, Template>, scope: &dyn Scope) -> Result<Record> {
@@ -20,7 +21,7 @@ pub fn call<'a>(step: &Call, context: &'a Context<'a>) -> Result<Output> {
     let params = Params::new(workflow, given, context.setting.transaction, &context.setting.path)?;
     let setting = Setting { params: &params, item: None, row: None, ..context.setting.clone() };
     let input = context.frame.slot(context.step.input);
-    let table = Frame::new(&workflow.body, None, setting, input, context.wanted.contains(&MAIN)).run()?;
+    let table = run_workflow(workflow, setting, input, context.wanted.contains(&MAIN))?;
     Ok(Output { tables: vec![(MAIN, table)], ..Output::default() })
 }
 

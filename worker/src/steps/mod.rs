@@ -1,11 +1,14 @@
 //! The actions. Each takes a `Context` and gives an `Output`.
 
 mod control;
+mod email;
 mod export;
 mod fire;
 mod for_each;
 pub mod moves;
 mod read;
+mod script;
+mod shell;
 pub mod snapshots;
 mod tables;
 mod validate;
@@ -32,6 +35,9 @@ pub fn perform<'a>(context: &'a Context<'a>) -> Result<Output> {
         Action::ForEach(step) => for_each::for_each(step, context),
         Action::Call(step) => control::call(step, context),
         Action::Set(values) => control::set(control::values(values, context)?, context),
+        Action::Email(step) => email::email(step, context),
+        Action::Shell(step) => shell::shell(step, context),
+        Action::Script(step) => script::script(step, context),
         Action::Wait(length) => control::wait(length, context),
         Action::Stop(message) => Err(Halt::Stopped(message.text(context)?)),
         Action::Fail(message) => Err(message.text(context)?.into()),

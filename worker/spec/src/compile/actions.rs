@@ -70,13 +70,19 @@ impl Compiler<'_> {
                     self.error(length.span, error);
                 }
             }
+            Action::Email(email) => self.check_email(email, span, context),
+            Action::Shell(shell) => self.check_shell(shell),
+            Action::Script(script) => {
+                super::programs::find_inputs(script, context);
+                self.check_into(script.into.as_ref(), context, access);
+            }
             Action::Stop(_) => access.acts_early = true,
             _ => {}
         }
         Vec::new()
     }
 
-    fn check_format(&mut self, path: &Template, format: Option<Format>) {
+    pub(super) fn check_format(&mut self, path: &Template, format: Option<Format>) {
         match path.constant() {
             Some(Value::Null) => self.error(path.span, "the path is empty; name a file"),
             Some(name) if format.is_none() => {
@@ -99,7 +105,11 @@ impl Compiler<'_> {
             }
             _ => self.error(span, "`sql` takes one query; give `query` or `file`"),
         }
-        if let Some(name) = &query.into {
+        self.check_into(query.into.as_ref(), context, access);
+    }
+
+    fn check_into(&mut self, into: Option<&Name>, context: &Context, access: &mut Access) {
+        if let Some(name) = into {
             if !context.params.contains_key(&name.text) {
                 let hint = suggest(name, context.params.keys());
                 self.error(name.span, format!("`params` of `{}` has no `{name}`; {hint}", context.workflow));
@@ -160,7 +170,7 @@ impl Compiler<'_> {
         context: &Context,
         access: &mut Access,
     ) -> Vec<TableSource> {
-        let mut inner = context.clone();
+        let mut inner = Context { is_loop_body: true, ..context.clone() };
         match (&each.by[..], each.each, &each.list, &mut inner.item) {
             ([], Some(_), None, item) => *item = None,
             ([], None, Some(_), item) => item.iter_mut().for_each(|names| names.push("value".into())),

@@ -10,8 +10,22 @@ use crate::config::{Action, Duration, OnError, Retry};
 use crate::yaml::{Name, Node, Shape};
 use crate::{Access, Block, Expression, MAIN, Reference, Span, Step, TableSource};
 
-const COMMON_KEYS: [&str; 10] =
-    ["id", "description", "needs", "from", "if", "timeout", "retry", "on_error", "commit", "idempotent"];
+const COMMON_KEYS: [&str; 14] = [
+    "id",
+    "description",
+    "needs",
+    "from",
+    "if",
+    "timeout",
+    "retry",
+    "on_error",
+    "commit",
+    "idempotent",
+    "on_success",
+    "on_retry",
+    "on_failure",
+    "finally",
+];
 const STEP_FIELDS: [&str; 5] = ["rows", "row_count", "value", "status", "error"];
 
 #[derive(Default, Deserialize)]
@@ -29,9 +43,12 @@ struct Common {
     on_error: OnError,
     #[serde(default)]
     commit: bool,
-    /// Every action there is may be repeated after a crash, so this changes nothing.
-    #[serde(default, rename = "idempotent")]
-    _idempotent: bool,
+    #[serde(default)]
+    idempotent: bool,
+    on_success: Option<Node>,
+    on_retry: Option<Node>,
+    on_failure: Option<Node>,
+    finally: Option<Node>,
 }
 
 /// What surrounds a list of steps.
@@ -42,8 +59,21 @@ pub(super) struct Context<'a> {
     pub names: Names,
     /// The names in `item`, unless a loop over rows leaves them open.
     pub item: Option<Vec<String>>,
-    /// The enclosing lists, innermost first, each with the position of the step in question.
-    pub outer: Vec<(&'a [Sibling], usize)>,
+    /// The enclosing lists, innermost first.
+    pub outer: Vec<Level<'a>>,
+    pub in_handler: bool,
+    /// Whether the next list is a loop's.
+    pub is_loop_body: bool,
+    /// The workflow's, for each step that retries and has none of its own.
+    pub on_retry: Option<Node>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Level<'a> {
+    siblings: &'a [Sibling],
+    /// Of the step in question.
+    pub position: usize,
+    is_loop_body: bool,
 }
 
 pub(super) struct Sibling {
@@ -61,13 +91,21 @@ struct Written {
 impl Context<'_> {
     /// Any other step of the innermost list, or an earlier one of a list further out.
     fn reachable(&self) -> impl Iterator<Item = (usize, usize, &Name, &Sibling)> {
-        self.outer.iter().enumerate().flat_map(|(up, (siblings, own))| {
+        self.outer.iter().enumerate().flat_map(|(up, Level { siblings, position: own, .. })| {
             let others = siblings.iter().enumerate().filter(move |(at, _)| at < own || (up == 0 && at != own));
             others.filter_map(move |(at, sibling)| Some((up, at, sibling.id.as_ref()?, sibling)))
         })
     }
 
-    fn table(&self, name: &str) -> Result<TableSource, String> {
+    pub fn is_outside_loop(&self, table: TableSource) -> bool {
+        self.outer[..table.up].iter().any(|level| level.is_loop_body)
+    }
+
+    pub fn has_step_field(&self, id: &str, field: &str) -> bool {
+        self.table(&if STEP_FIELDS.contains(&field) { id.into() } else { format!("{id}.{field}") }).is_ok()
+    }
+
+    pub fn table(&self, name: &str) -> Result<TableSource, String> {
         let (id, output) = name.split_once('.').unwrap_or((name, MAIN));
         let Some((up, step, _, sibling)) = self.reachable().find(|found| found.2.text == id) else {
             let known: Vec<&Name> = self.reachable().map(|found| found.2).collect();
@@ -87,7 +125,8 @@ impl Context<'_> {
         let words = words(sql);
         let mentions = |name: &str| words.iter().any(|word| word.eq_ignore_ascii_case(name) || word == &"identifier");
         let earlier = self.reachable().filter(|(up, at, id, _)| {
-            (*at < self.outer[*up].1 || needed.iter().any(|need| (need.up, need.step) == (*up, *at))) && mentions(id)
+            (*at < self.outer[*up].position || needed.iter().any(|need| (need.up, need.step) == (*up, *at)))
+                && mentions(id)
         });
         let tables = earlier.flat_map(|(up, step, _, sibling)| {
             let outputs = sibling.outputs.unwrap_or_default().iter().filter(|output| mentions(output));
@@ -109,13 +148,13 @@ impl Compiler<'_> {
         if nodes.is_empty() && node.entries().is_none_or(<[_]>::is_empty) {
             self.error(node.span, "there are no steps here; list at least one, as in `- read: sales.csv`");
         }
-        let written: Vec<Written> = nodes.iter().map(|node| self.written_step(node)).collect();
+        let written: Vec<Written> = nodes.iter().map(|node| self.written_step(node, context)).collect();
         let siblings = self.siblings(&written, context);
 
         let (mut steps, mut uses, mut access) = (Vec::new(), Vec::new(), Access::default());
         for (position, written) in written.into_iter().enumerate() {
             let mut context = context.clone();
-            context.outer.insert(0, (&siblings, position));
+            context.outer.insert(0, Level { siblings: &siblings, position, is_loop_body: context.is_loop_body });
             if let Some((step, used)) = self.step(written, &context, &mut access) {
                 steps.push(step);
                 uses.push(used);
@@ -124,14 +163,15 @@ impl Compiler<'_> {
         if steps.len() < nodes.len() {
             return (Block { steps, ..Block::default() }, Vec::new());
         }
-        let liveness = self.liveness(&steps, &uses, !context.outer.is_empty());
+        let liveness = self.liveness(&steps, &uses, context.is_loop_body);
         let outside = liveness::outside(&steps, &uses);
-        (Block { steps, access, liveness }, outside)
+        let reads_input = uses.iter().any(|uses| uses.reads_input);
+        (Block { steps, access, reads_input, liveness }, outside)
     }
 
-    fn written_step(&mut self, node: &Node) -> Written {
+    fn written_step(&mut self, node: &Node, context: &Context) -> Written {
         let mut written = Written { span: node.span, common: Common::default(), action: None };
-        let node = node.with_defaults(self.sections.defaults.step.as_ref());
+        let node = node.with_defaults(self.sections.defaults.step.as_ref().filter(|_| !context.in_handler));
         let Some(entries) = node.entries() else {
             self.error(
                 node.span,
@@ -181,7 +221,7 @@ impl Compiler<'_> {
         for step in written {
             if let Some(id) = &step.common.id {
                 sections::check_name(id, &mut self.problems);
-                let outer = context.outer.iter().flat_map(|level| level.0);
+                let outer = context.outer.iter().flat_map(|level| level.siblings);
                 if id.text == "input" {
                     self.error(id.span, "`input` already names each step's input table; choose another id");
                 } else if outer.chain(&siblings).any(|other| other.id.as_ref() == Some(id)) {
@@ -200,7 +240,7 @@ impl Compiler<'_> {
 
     fn step(&mut self, written: Written, context: &Context, access: &mut Access) -> Option<(Step, Uses)> {
         let Written { span, common, action } = written;
-        let position = context.outer[0].1;
+        let position = context.outer[0].position;
         let waits_for: Vec<TableSource> = match &common.needs {
             Some(needs) => needs.iter().filter_map(|name| self.table(name, context)).collect(),
             None => position.checked_sub(1).map(|step| TableSource { up: 0, step, output: MAIN }).into_iter().collect(),
@@ -235,13 +275,40 @@ impl Compiler<'_> {
             }
         }
 
+        let inherited = context.on_retry.clone().filter(|_| common.retry.is_some() && !context.in_handler);
+        let written = [&common.on_success, &common.on_retry.clone().or(inherited), &common.on_failure, &common.finally];
+        let (handlers, handled) = self.handlers(written, context, access);
+        let is_own = |table: &TableSource| (table.up, table.step) == (0, position);
+        uses.own_outputs.extend(handled.iter().filter(|table| is_own(table)).map(|table| table.output));
+        uses.tables.extend(handled.iter().filter(|table| !is_own(table)));
+        // A handler is given the step's table, or its input where it has failed.
+        uses.handler_reads_input = handlers.0.iter().any(|handler| handler.1.reads_input);
+        uses.own_outputs.extend(uses.handler_reads_input.then_some(MAIN));
+
         uses.waits.extend(waits_for.into_iter().chain(input).chain(uses.tables.iter().copied()));
         let mut needs: Vec<usize> = uses.waits.iter().filter(|table| table.up == 0).map(|table| table.step).collect();
         needs.sort_unstable();
         needs.dedup();
         let id = common.id.map_or_else(|| format!("{action_name}#{}", position + 1), |id| id.text);
-        let Common { condition, timeout, retry, on_error, commit, .. } = common;
-        Some((Step { id, span, action_name, action, condition, timeout, retry, on_error, commit, needs, input }, uses))
+        let Common { condition, timeout, retry, on_error, commit, idempotent, .. } = common;
+        Some((
+            Step {
+                id,
+                span,
+                action_name,
+                action,
+                condition,
+                timeout,
+                retry,
+                on_error,
+                commit,
+                idempotent,
+                handlers,
+                needs,
+                input,
+            },
+            uses,
+        ))
     }
 
     fn template_uses(

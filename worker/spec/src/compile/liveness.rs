@@ -15,6 +15,9 @@ pub(super) struct Uses {
     /// Those of `tables` that the action's own fields name.
     pub named: Vec<TableSource>,
     pub waits: Vec<TableSource>,
+    /// Those of its own outputs that its handlers read.
+    pub own_outputs: Vec<&'static str>,
+    pub handler_reads_input: bool,
 }
 
 /// The tables of enclosing lists that these steps use, as seen from the list one further out.
@@ -35,7 +38,14 @@ impl Compiler<'_> {
                 *last = Liveness { outputs: vec![MAIN], readers: 1, reads: Vec::new() };
             }
             for &at in order.iter().rev() {
-                let needs_input = uses[at].reads_input || (uses[at].passes_input && all[at].outputs.contains(&MAIN));
+                for output in &uses[at].own_outputs {
+                    if !all[at].outputs.contains(output) {
+                        all[at].outputs.push(output);
+                    }
+                }
+                let needs_input = uses[at].reads_input
+                    || uses[at].handler_reads_input
+                    || (uses[at].passes_input && all[at].outputs.contains(&MAIN));
                 let input = steps[at].input.filter(|_| needs_input);
                 for table in uses[at].tables.iter().chain(&input).filter(|table| table.up == 0) {
                     if !all[table.step].outputs.contains(&table.output) {
@@ -93,6 +103,17 @@ impl Compiler<'_> {
                 self.error(
                     steps[at].span,
                     format!("this exports a table from outside the loop, with every group's rows; {remedy}"),
+                );
+            }
+            if let Action::Email(email) = &steps[at].action
+                && email.each.is_none()
+                && input_is_outside
+                && email.attach.iter().any(|file| file.reads_input() && !file.all_rows)
+            {
+                let remedy = "remove `from` to attach this group's rows, or add `all_rows: true` to the attachment";
+                self.error(
+                    steps[at].span,
+                    format!("this mails a table from outside the loop, with every group's rows; {remedy}"),
                 );
             }
             passes_outside[at] = input_is_outside && uses[at].passes_input;

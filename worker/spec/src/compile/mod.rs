@@ -4,8 +4,11 @@ mod actions;
 mod automations;
 mod block;
 mod fields;
+mod handlers;
 mod liveness;
+mod mail;
 mod names;
+mod programs;
 mod sections;
 mod workflows;
 
@@ -17,11 +20,15 @@ use eddy_events::{Record, suggest};
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 
-use crate::config::{EventType, Ruleset, Setting, Snapshot, SnapshotScope};
+use crate::config::{Connection, EventType, Ruleset, Setting, Snapshot, SnapshotScope};
+use crate::project::Secrets;
 use crate::sources::Loader;
 use crate::yaml::{self, Name, Node};
 use crate::{Diagnostics, Problem, Project, Sources, Span, Vars};
 use sections::Sections;
+
+/// Masking a shorter credential would garble all text, and so give it away.
+const SHORTEST_MASKED: usize = 4;
 
 impl Project {
     /// Compiles the project in `dir`. `check` is a further pass, for what this crate cannot judge.
@@ -43,6 +50,7 @@ struct Compiler<'a> {
     problems: Vec<Problem>,
     sections: Sections,
     vars: Vars,
+    connections: Declared<Connection>,
     events: Declared<EventType>,
     snapshots: Declared<Snapshot>,
     rulesets: Declared<Ruleset>,
@@ -61,6 +69,7 @@ fn compile(dir: &Path, mut loader: Loader, check: &dyn Fn(&Project) -> Vec<Probl
         problems,
         sections,
         vars: Vars::default(),
+        connections: Declared::new(),
         events: Declared::new(),
         snapshots: Declared::new(),
         rulesets: Declared::new(),
@@ -68,6 +77,7 @@ fn compile(dir: &Path, mut loader: Loader, check: &dyn Fn(&Project) -> Vec<Probl
         calling: Vec::new(),
     };
     let mut secret_files = compiler.resolve_vars(dir);
+    compiler.connections = compiler.each("connections", Compiler::connection);
     compiler.events = compiler.each("events", Compiler::event);
     compiler.snapshots = compiler.each("snapshots", Compiler::snapshot);
     compiler.rulesets = compiler.each("rulesets", Compiler::ruleset);
@@ -76,9 +86,15 @@ fn compile(dir: &Path, mut loader: Loader, check: &dyn Fn(&Project) -> Vec<Probl
     compiler.workflows.sort_by_cached_key(|name, _| in_written_order.get_index_of(name));
     let automations = sound(compiler.each("automations", Compiler::automation));
 
-    let Compiler { loader, mut problems, sections, vars, events, snapshots, workflows, .. } = compiler;
-    let events = sound(events);
-    secret_files.extend(events.values().filter_map(|event| event.webhook.as_ref()?.secret.file.clone()));
+    let Compiler { loader, mut problems, sections, vars, connections, events, snapshots, workflows, .. } = compiler;
+    let (events, connections) = (sound(events), sound(connections));
+    let credentials: Vec<&Setting> = (events.values().filter_map(|event| Some(&event.webhook.as_ref()?.secret)))
+        .chain(connections.values().flat_map(|connection| connection.smtp.credentials()))
+        .collect();
+    secret_files.extend(credentials.iter().filter_map(|setting| setting.file.clone()));
+    let secrets = credentials.iter().filter_map(|setting| Some(setting.resolve(dir).ok()?.to_string()));
+    let mut secrets: Vec<String> = secrets.filter(|secret| secret.len() >= SHORTEST_MASKED).collect();
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     let mut listeners: HashMap<String, Vec<usize>> = HashMap::new();
     for (at, automation) in automations.values().enumerate() {
         for event in automation.trigger.events() {
@@ -93,6 +109,8 @@ fn compile(dir: &Path, mut loader: Loader, check: &dyn Fn(&Project) -> Vec<Probl
         timezone: sections.timezone,
         folders: sections.folders,
         secret_files,
+        connections,
+        secrets: Secrets(secrets),
         limits: sections.limits,
         retention: sections.retention,
         vars,

@@ -18,6 +18,10 @@ impl Names {
         self
     }
 
+    pub fn has(&self, root: &str) -> bool {
+        self.0.iter().any(|known| known.0 == root)
+    }
+
     pub fn with_any(mut self, root: &'static str) -> Self {
         self.0.push((root, None));
         self
@@ -34,6 +38,7 @@ impl Compiler<'_> {
                     (_, Some((owner, _))) => format!("did you mean `{owner}.{root}`?"),
                     ("row", _) => "it exists where a step has `each: row`".into(),
                     ("item", _) => "it exists inside `for_each`".into(),
+                    ("step", _) => "it exists in a handler, and other steps are under `steps`".into(),
                     ("event", _) => "a workflow gets an event's fields as `params`".into(),
                     ("null", _) => "null is written `none` in a template".into(),
                     _ => suggest(root, names.0.iter().map(|known| known.0)),

@@ -14,7 +14,7 @@ use crate::yaml::{self, Name, Node};
 use crate::{PROJECT_FILE, Problem, Span};
 
 /// Maps by name, which any file may add to.
-const NAMED: [&str; 6] = ["vars", "events", "automations", "snapshots", "workflows", "rulesets"];
+const NAMED: [&str; 7] = ["vars", "connections", "events", "automations", "snapshots", "workflows", "rulesets"];
 const SETTINGS: [&str; 7] = ["name", "timezone", "include", "folders", "defaults", "limits", "retention"];
 const MAX_NAME_LENGTH: usize = 100;
 

@@ -24,6 +24,10 @@ struct WrittenWorkflow {
     schedule: Option<Node>,
     timeout: Option<Node>,
     concurrency: Option<Node>,
+    on_success: Option<Node>,
+    on_retry: Option<Node>,
+    on_failure: Option<Node>,
+    finally: Option<Node>,
 }
 
 impl Compiler<'_> {
@@ -76,8 +80,19 @@ impl Compiler<'_> {
         let timeout: Option<Duration> = written.timeout.and_then(|node| self.read(&node));
 
         let names = names.with("run", RUN_FIELDS).with_any("rows").with_any("steps");
-        let context = Context { workflow: name, params: &params, names, item: Some(Vec::new()), outer: Vec::new() };
-        let (body, _) = self.block(&written.steps, &context);
+        let context = Context {
+            workflow: name,
+            params: &params,
+            names,
+            item: Some(Vec::new()),
+            outer: Vec::new(),
+            in_handler: false,
+            is_loop_body: false,
+            on_retry: written.on_retry,
+        };
+        let (mut body, _) = self.block(&written.steps, &context);
+        let own = [&written.on_success, &None, &written.on_failure, &written.finally];
+        let (handlers, _) = self.handlers(own, &context, &mut body.access);
         Some(Workflow {
             name: name.into(),
             description: written.description,
@@ -88,6 +103,7 @@ impl Compiler<'_> {
             schedule,
             timeout,
             concurrency,
+            handlers,
         })
     }
 }

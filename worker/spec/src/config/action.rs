@@ -2,7 +2,9 @@
 
 use indexmap::IndexMap;
 
-use super::{Call, Compare, Export, Fire, ForEach, Load, Move, Query, Read, Save, Split, Validate};
+use super::{
+    Call, Compare, Email, Export, Fire, ForEach, Load, Move, Query, Read, Save, Script, Shell, Split, Validate,
+};
 use crate::yaml::{self, Node};
 use crate::{Name, Problem, Sql, Template};
 
@@ -26,6 +28,9 @@ pub enum Action {
     Wait(Template),
     Stop(Template),
     Fail(Template),
+    Email(Box<Email>),
+    Shell(Shell),
+    Script(Script),
 }
 
 #[derive(Default)]
@@ -43,9 +48,9 @@ pub(crate) struct Traits<'a> {
 }
 
 impl Action {
-    pub(crate) const NAMES: [&str; 18] = [
+    pub(crate) const NAMES: [&str; 21] = [
         "read", "export", "move", "sql", "filter", "derive", "split", "validate", "compare", "save", "load", "fire",
-        "for_each", "call", "set", "wait", "stop", "fail",
+        "for_each", "call", "set", "wait", "stop", "fail", "email", "shell", "script",
     ];
 
     pub(crate) fn read(name: &str, node: &Node, problems: &mut Vec<Problem>) -> Option<Self> {
@@ -68,6 +73,9 @@ impl Action {
             "wait" => yaml::read(node, problems).map(Self::Wait),
             "stop" => yaml::read(node, problems).map(Self::Stop),
             "fail" => yaml::read(node, problems).map(Self::Fail),
+            "email" => yaml::read(node, problems).map(Self::Email),
+            "shell" => yaml::read(node, problems).map(Self::Shell),
+            "script" => yaml::read(node, problems).map(Self::Script),
             _ => None,
         }
     }
@@ -118,6 +126,9 @@ impl Action {
                 Traits { outputs: &["failed"], templates: each.list.iter().collect(), ..transform() }
             }
             Self::Call(call) => Traits { templates: call.with.values().collect(), ..transform() },
+            Self::Email(email) => email.traits(),
+            Self::Shell(shell) => Traits { templates: shell.env.values().collect(), ..Traits::default() },
+            Self::Script(script) => Traits { templates: script.inputs.values().collect(), ..Traits::default() },
             Self::Set(values) => Traits { templates: values.values().collect(), ..Traits::default() },
             Self::Wait(text) | Self::Stop(text) | Self::Fail(text) => {
                 Traits { templates: vec![text], ..Traits::default() }

@@ -2,9 +2,12 @@
 
 mod action;
 mod automation;
+mod connection;
 mod duration;
+mod email;
 mod event;
 mod files;
+mod programs;
 mod rules;
 mod schedule;
 mod setting;
@@ -14,9 +17,12 @@ mod steps;
 
 pub use action::Action;
 pub use automation::{Automation, Batching, Throttle, Trigger};
+pub use connection::{Connection, OAuth2, Rate, Smtp};
 pub use duration::Duration;
+pub use email::{Attachment, Email, Recipients};
 pub use event::{BUILT_IN_EVENTS, EventType, Watch, Webhook};
 pub use files::{Delimiter, Export, Format, Formulas, Move, Read};
+pub use programs::{Script, Shell};
 pub use rules::{ColumnTest, InSnapshot, Pattern, Rule, RuleGroup, Ruleset, Validate};
 pub use schedule::{Catchup, Cron, Schedule, Zone};
 pub use setting::Setting;

@@ -13,6 +13,7 @@ const SHARED_PLACEHOLDERS: usize = 100;
 #[derive(Clone, Copy)]
 pub(super) enum Target {
     Text,
+    Html,
     Path,
     Sql,
 }
@@ -21,6 +22,7 @@ impl Target {
     pub fn auto_escape(self) -> AutoEscape {
         match self {
             Self::Text => AutoEscape::None,
+            Self::Html => AutoEscape::Html,
             Self::Path => AutoEscape::Custom("path".into()),
             Self::Sql => AutoEscape::Custom("sql".into()),
         }
@@ -75,9 +77,19 @@ pub(super) fn format(out: &mut Output, state: &mut State, value: &Jinja) -> Resu
         },
         // An `if` with no `else` gives an undefined value on purpose; any other has failed by now.
         _ if value.is_undefined() => return Ok(()),
+        AutoEscape::Html => html(value)?,
         _ => from_jinja(value)?.to_string(),
     };
     Ok(out.write_str(&text)?)
+}
+
+pub(super) fn html(value: &Jinja) -> Result<String, Error> {
+    let text = from_jinja(value)?.to_string();
+    Ok(if value.is_safe() { text } else { in_html(&text) })
+}
+
+pub(super) fn in_html(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;").replace('\'', "&#39;")
 }
 
 pub(super) fn in_path(value: &Value) -> String {

@@ -11,7 +11,9 @@ use super::escape;
 use super::operators::{calculate, compare};
 
 /// The filters that a misspelt one is compared with.
-pub(super) const COMMON: [&str; 27] = [
+pub(super) const COMMON: [&str; 29] = [
+    "html_table",
+    "safe",
     "default",
     "length",
     "upper",
@@ -53,6 +55,7 @@ pub(super) fn register(environment: &mut Environment) {
     environment.add_filter("max", |list: &Jinja, options: Kwargs| extreme(">", list, &options));
     environment.add_filter("round", round);
     environment.add_filter("number", number);
+    environment.add_filter("html_table", super::html_table::html_table);
     environment.add_filter("abs", |value: Jinja| match as_typed(&value) {
         Some(Value::Decimal(exact)) => Ok(to_jinja(&Value::Decimal(exact.abs()))),
         _ => jinja::abs(value),
@@ -164,11 +167,15 @@ fn number(value: &Jinja, places: Option<u32>, options: Kwargs) -> Result<String,
     }
     let number = exact(value)?;
     let number = places.map_or(number, |places| to_places(number, places, RoundingStrategy::MidpointAwayFromZero));
-    let digits = number.abs().to_string();
-    let (whole, fraction) = digits.split_once('.').map_or((&*digits, None), |(a, b)| (a, Some(b)));
+    Ok(grouped(&if number.is_zero() { number.abs() } else { number }.to_string(), thousands, point))
+}
+
+/// A plain number's digits, in threes.
+pub(super) fn grouped(number: &str, thousands: &str, point: &str) -> String {
+    let (sign, digits) = number.split_at(usize::from(number.starts_with('-')));
+    let (whole, fraction) = digits.split_once('.').map_or((digits, None), |(a, b)| (a, Some(b)));
     let groups: Vec<_> = whole.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    let sign = if number.is_sign_negative() && !number.is_zero() { "-" } else { "" };
-    Ok(format!("{sign}{}{}", groups.join(thousands), fraction.map(|f| format!("{point}{f}")).unwrap_or_default()))
+    format!("{sign}{}{}", groups.join(thousands), fraction.map(|f| format!("{point}{f}")).unwrap_or_default())
 }
 
 fn zoned(value: &Jinja) -> Result<jiff::ZonedDateTime, Error> {

@@ -3,6 +3,7 @@
 mod bridge;
 mod escape;
 mod filters;
+mod html_table;
 mod operators;
 mod program;
 mod sql;
@@ -58,6 +59,10 @@ impl Template {
         Ok(Self { span: node.span, form })
     }
 
+    pub fn of_text(text: &str, span: Span) -> Result<Self, String> {
+        Self::from_node(&Node::new(span, Shape::Scalar { text: text.into(), plain: false }))
+    }
+
     pub fn constant(&self) -> Option<&Value> {
         match &self.form {
             Form::Constant(value) => Some(value),
@@ -90,6 +95,16 @@ impl Template {
 
     pub fn text(&self, scope: &dyn Scope) -> Result<String, String> {
         Ok(self.value(scope)?.to_string())
+    }
+
+    /// Renders HTML, in which each value is escaped unless it is marked `safe`.
+    pub fn html(&self, scope: &dyn Scope) -> Result<String, String> {
+        match &self.form {
+            Form::Constant(value) => Ok(value.to_string()),
+            Form::Text(program) => Ok(program.render(scope, Target::Html)?.0),
+            Form::Expression(program) => program.evaluate_as_html(scope),
+            _ => Ok(escape::in_html(&self.text(scope)?)),
+        }
     }
 
     /// Renders a file path, in which each value but a `path` is part of one segment.

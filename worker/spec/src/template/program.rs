@@ -91,6 +91,10 @@ impl Program {
         self.run(scope, Target::Text, |result, _, _| bridge::from_jinja(&result))
     }
 
+    pub fn evaluate_as_html(&self, scope: &dyn Scope) -> Result<String, String> {
+        self.run(scope, Target::Html, |result, _, _| escape::html(&result))
+    }
+
     pub fn holds(&self, scope: &dyn Scope) -> Result<bool, String> {
         self.run(scope, Target::Text, |result, _, _| Ok(bridge::defined(&result)?.is_true()))
     }

@@ -149,7 +149,8 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         for (key, value) in given {
             let mut key = key.clone();
             if !fields.contains(&key.text.as_str()) {
-                let message = format!("unknown key `{key}`; {}", suggest(&key, fields));
+                let message =
+                    format!("unknown key `{key}`; {}", suggest(&key, fields.iter().filter(|field| **field != "_")));
                 self.problems.borrow_mut().push(Problem::error(key.span, message));
                 // Reading on as if it were spelt right keeps one slip from making many errors.
                 let taken = |field: &str| self.node.get(field).is_some() || entries.iter().any(|e| e.0.text == field);

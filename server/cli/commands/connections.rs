@@ -1,0 +1,27 @@
+//! `eddy connections`.
+
+use anyhow::{Result, anyhow};
+
+use crate::Exit;
+use crate::output;
+use crate::setup::{self, Global};
+
+#[derive(clap::Subcommand)]
+pub enum Connections {
+    /// Send a mail to an account's own address, and explain any failure
+    Test { name: String },
+}
+
+impl Connections {
+    pub fn run(self, global: &Global) -> Result<Exit> {
+        let Self::Test { name } = self;
+        let address =
+            eddy_worker::test_connection(&*setup::compile(&global.dir)?, &name).map_err(|error| anyhow!(error))?;
+        if global.json {
+            output::json(&serde_json::json!({ "status": "ok", "connection": name, "sent_to": address }));
+        } else {
+            output::line(&format!("{name} works: a test mail went to {address}"));
+        }
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,77 @@
+//! Checks connections, and each `email` step against them.
+
+use super::block::Context;
+use super::{Compiler, find};
+use crate::config::{Attachment, Connection, Email};
+use crate::yaml::{Name, Node};
+use crate::{Span, Template};
+
+impl Compiler<'_> {
+    pub(super) fn connection(&mut self, name: &Name, node: &Node) -> Option<Connection> {
+        let connection: Connection = self.read(node)?;
+        let smtp = &connection.smtp;
+        match (&smtp.user, &smtp.password, &smtp.oauth2) {
+            (_, Some(_), Some(_)) => self.error(name.span, "an account signs in one way; keep `password` or `oauth2`"),
+            (None, Some(_), _) | (None, _, Some(_)) => self.error(name.span, "signing in needs a name; add `user`"),
+            (Some(_), None, None) => self.error(name.span, "`user` cannot sign in alone; add `password` or `oauth2`"),
+            _ => {}
+        }
+        Some(connection)
+    }
+
+    pub(super) fn check_email(&mut self, email: &mut Email, span: Span, context: &Context) {
+        match (&email.connection, self.connections.len()) {
+            (Some(name), _) => drop(find(&self.connections, "connection", name, &mut self.problems)),
+            (None, 0) => self.error(span, "there is no mail account; declare an `smtp` one under `connections:`"),
+            (None, 1) => {
+                email.connection = self.connections.keys().next().map(|text| Name { text: text.clone(), span })
+            }
+            _ => self.error(span, "there are several mail accounts; name one with `connection`"),
+        }
+        self.body_from_file(&mut email.text, &email.text_file, "text");
+        self.body_from_file(&mut email.html, &email.html_file, "html");
+        if email.to.is_none() && email.cc.is_none() && email.bcc.is_none() {
+            self.error(span, "this mail has no recipient; add `to`");
+        }
+        if email.subject.is_none() && !context.in_handler {
+            self.error(span, "this mail has no subject; add `subject`, as only a handler has a default notice");
+        }
+        if email.status_column.is_some() && email.status_column == email.details_column {
+            self.error(span, "`status_column` and `details_column` are the same; rename one");
+        }
+        for file in &email.attach {
+            self.check_attachment(file, email.each.is_some(), span, context);
+        }
+    }
+
+    fn body_from_file(&mut self, body: &mut Option<Template>, file: &Option<Name>, key: &str) {
+        let Some(path) = file else { return };
+        if body.is_some() {
+            return self.error(path.span, format!("the body is given twice; keep `{key}` or `{key}_file`"));
+        }
+        let text = (self.loader.read(path))
+            .map_err(|error| format!("cannot read {path}: {error}; paths start at the project's folder"));
+        let template = text.and_then(|(file, text)| Template::of_text(&text, Span::new(file, 0..text.len())));
+        *body = template.map_err(|error| self.error(path.span, error)).ok();
+    }
+
+    fn check_attachment(&mut self, file: &Attachment, is_per_row: bool, span: Span, context: &Context) {
+        let sources = [file.from.is_some(), file.column.is_some(), file.content.is_some(), file.path.is_some()];
+        if let Some(bare) = &file.bare {
+            let remedy = format!("write `{{ name: {bare} }}` for the rows, or `{{ path: {bare} }}` for a file");
+            self.error(bare.span, format!("a bare attachment could mean two things; {remedy}"));
+        } else if sources.into_iter().filter(|given| *given).count() > 1 {
+            self.error(span, "an attachment has one source; keep `from`, `column`, `content` or `path`");
+        } else if file.name.is_none() && file.path.is_none() {
+            self.error(span, "this attachment has no file name; add `name`");
+        } else if let (Some(name), [_, false, false, false]) = (&file.name, sources) {
+            self.check_format(name, file.format);
+        }
+        if let Some(from) = file.from.as_ref().filter(|_| !file.all_rows)
+            && (is_per_row || context.table(from).is_ok_and(|table| context.is_outside_loop(table)))
+        {
+            let remedy = "remove `from` to attach each recipient's own rows, or add `all_rows: true`";
+            self.error(from.span, format!("this gives every recipient all of `{from}`; {remedy}"));
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Gets access tokens, and new ones before they expire.
+
+use std::time::{Duration, Instant};
+
+use eddy_spec::config::OAuth2;
+use parking_lot::Mutex;
+
+use super::Refusal;
+use super::account::Settings;
+
+const MARGIN_SECONDS: u64 = 60;
+
+pub(super) struct Tokens {
+    url: String,
+    agent: ureq::Agent,
+    state: Mutex<State>,
+}
+
+struct State {
+    form: Vec<(&'static str, String)>,
+    token: Option<(String, Instant)>,
+}
+
+impl Tokens {
+    pub fn new(oauth2: &OAuth2, settings: &Settings, timeout: Duration) -> Result<Self, String> {
+        let grant = if oauth2.refresh_token.is_some() { "refresh_token" } else { "client_credentials" };
+        let mut form =
+            vec![("grant_type", grant.into()), ("client_id", settings.required("client_id", &oauth2.client_id)?)];
+        for (key, setting) in [
+            ("client_secret", &oauth2.client_secret),
+            ("refresh_token", &oauth2.refresh_token),
+            ("scope", &oauth2.scope),
+        ] {
+            form.extend(settings.optional(key, setting)?.map(|value| (key, value)));
+        }
+        let config =
+            ureq::Agent::config_builder().timeout_global(Some(timeout)).http_status_as_error(false).max_redirects(0);
+        Ok(Self {
+            url: settings.required("token_url", &oauth2.token_url)?,
+            agent: config.build().into(),
+            state: Mutex::new(State { form, token: None }),
+        })
+    }
+
+    pub fn current(&self) -> Result<String, Refusal> {
+        let mut state = self.state.lock();
+        if let Some((token, _)) = state.token.as_ref().filter(|token| Instant::now() < token.1) {
+            return Ok(token.clone());
+        }
+        let unreachable = |error: ureq::Error| {
+            Refusal::of_account(format!("cannot get an OAuth2 token: {error}; check `token_url`"), true)
+        };
+        let form = state.form.iter().map(|(key, value)| (*key, value.as_str()));
+        let mut response = self.agent.post(&self.url).send_form(form).map_err(unreachable)?;
+        let reply: serde_json::Value =
+            serde_json::from_slice(&response.body_mut().read_to_vec().map_err(unreachable)?).unwrap_or_default();
+        let text = |key: &str| reply[key].as_str();
+        let Some(token) = text("access_token") else {
+            let reason: Vec<&str> = ["error", "error_description"].into_iter().filter_map(text).collect();
+            let status = response.status();
+            let error = format!("the OAuth2 server gave no token ({status}): {}; check `oauth2`", reason.join(": "));
+            return Err(Refusal::of_account(error, status.is_server_error() || status == 429));
+        };
+        if let Some((field, renewed)) =
+            state.form.iter_mut().find(|field| field.0 == "refresh_token").zip(text("refresh_token"))
+        {
+            field.1 = renewed.into();
+        }
+        let seconds = reply["expires_in"].as_u64().unwrap_or(0).min(86_400).saturating_sub(MARGIN_SECONDS);
+        state.token = Some((token.into(), Instant::now() + Duration::from_secs(seconds)));
+        Ok(token.into())
+    }
+
+    /// Whether there was a token to forget.
+    pub fn forget(&self) -> bool {
+        self.state.lock().token.take().is_some()
+    }
+}
