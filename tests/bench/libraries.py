@@ -44,6 +44,27 @@ def openpyxl_read(source: str) -> tuple[float, int]:
     return time.perf_counter() - began, len(rows) - 1
 
 
+def smtplib_send(source: str, port: int) -> tuple[float, int]:
+    """With the older MIME classes, which are faster than EmailMessage."""
+    import smtplib
+    from email.mime.application import MIMEApplication
+    from email.mime.multipart import MIMEMultipart
+    from email.mime.text import MIMEText
+
+    with Path(source).open(newline="") as file:
+        _, *rows = csv.reader(file)
+    began = time.perf_counter()
+    with smtplib.SMTP("127.0.0.1", port, local_hostname="localhost", timeout=30) as smtp:
+        for number, address, statement in rows:
+            body = MIMEText(f"Dear Customer {number},\n\nYour statement for order {number} is attached.\n")
+            attachment = MIMEApplication(statement.encode())
+            attachment.add_header("Content-Disposition", "attachment", filename=f"statement-{number}.csv")
+            mail = MIMEMultipart(_subparts=[body, attachment])
+            mail["From"], mail["To"], mail["Subject"] = "sales@example.test", address, f"Your statement {number}"
+            smtp.send_message(mail)
+    return time.perf_counter() - began, len(rows)
+
+
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["polars-sample" | "polars-whole" as job, source]:
@@ -52,6 +73,8 @@ if __name__ == "__main__":
             seconds, rows = openpyxl_write(source, target)
         case ["openpyxl-read", source]:
             seconds, rows = openpyxl_read(source)
+        case ["smtplib", source, port]:
+            seconds, rows = smtplib_send(source, int(port))
         case _:
             sys.exit(__doc__)
     print(json.dumps({"seconds": seconds, "rows": rows}))

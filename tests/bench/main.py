@@ -10,6 +10,7 @@ from pathlib import Path
 import engine
 import history
 import loops
+import mail
 import report
 import serve
 import tables
@@ -29,6 +30,7 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
     "export": loops.export,
     "validate": loops.validate,
     "event-loop": loops.event_loop,
+    "mail": mail.mail,
     "history": history.history,
 }
 

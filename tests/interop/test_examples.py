@@ -53,7 +53,8 @@ def test_sample_in_the_manual(project, yaml):
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_example_has_no_problems(example, name):
     assert example(name).json("check") == {"status": "ok", "name": name, "problems": []}
-    assert f"test_{name.replace('-', '_')}" in globals(), "an example needs a test of its results"
+    tests = Path(__file__).read_text() + (ROOT / "tests/interop/mail/test_mail_examples.py").read_text()
+    assert f"def test_{name.replace('-', '_')}(" in tests, "an example needs a test of its results"
 
 
 def test_event_chain(example):
