@@ -89,7 +89,7 @@ def test_failure_stops_and_a_retry_sends_the_rest(merge, smtp):
     project = merge(A, B, C)
     run = project.json("run", "send", code=1)["run"]
     assert smtp.delivered == [A]
-    assert project.json("events", "list", "--name", "snapshot.saved")["total"] == 0
+    assert not project.eddy("snapshots", "show", "mailed", "--format", "jsonl").stdout
     project.eddy("runs", "retry", run)
     assert smtp.delivered == [A, B, C] and statuses(project) == ["SENT"] * 3
     assert len(project.eddy("snapshots", "show", "mailed", "--format", "jsonl").stdout.splitlines()) == 3

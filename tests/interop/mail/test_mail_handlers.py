@@ -107,7 +107,7 @@ def test_on_failure_has_its_own_transaction(project):
     project.define(yaml).eddy("run", "load", code=1)
     shown = project.eddy("snapshots", "show", "failures", "--format", "csv").stdout
     assert shown.splitlines() == ["seen,step", "0,fail#3"]
-    assert project.json("events", "list", "--name", "snapshot.saved")["total"] == 1
+    assert not project.eddy("snapshots", "show", "work", "--format", "jsonl").stdout
 
 
 def test_on_failure_sees_failed_iterations(project):
