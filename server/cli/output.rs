@@ -35,11 +35,12 @@ pub fn printable_lines(text: &str) -> String {
     text.lines().map(printable).collect::<Vec<_>>().join("\n")
 }
 
-/// Takes `what is wrong; the remedy`.
+/// Takes `what is wrong; the remedy`. Further lines, such as a command's output, are indented.
 pub fn error(text: &str) {
-    match printable(text).rsplit_once("; ") {
+    let text = printable_lines(text).replace('\n', "\n  ");
+    match text.rsplit_once("; ").filter(|_| !text.contains('\n')) {
         Some((problem, remedy)) => eprintln!("error: {problem}\nhelp: {remedy}"),
-        None => eprintln!("error: {}", printable(text)),
+        None => eprintln!("error: {text}"),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use eddy_spec::config::OnError;
 use eddy_spec::protocol::Entry;
 use eddy_spec::records::{Status, StepRecord};
 use eddy_spec::{Block, Handlers, Occasion, Workflow};
@@ -21,6 +22,8 @@ pub struct Handled {
     pub attempt: u32,
     /// Whether the handler is a workflow's.
     pub is_workflow: bool,
+    /// Whether the run has failed anyway, so that a long wait delays no work.
+    pub holds_up_nothing: bool,
 }
 
 /// A step or a workflow that has ended, or is to be tried again.
@@ -85,6 +88,10 @@ impl Subject<'_> {
             error: record.error.clone(),
             attempt: record.retries + 1,
             is_workflow: self.place.is_none(),
+            holds_up_nothing: record.error.is_some()
+                && occasion != Occasion::Retry
+                && !self.setting.transaction.is_iteration()
+                && self.place.is_none_or(|(frame, at)| frame.block.steps[at].on_error == OnError::Fail),
         };
         // With no deadline, so that a timeout can be told of.
         let setting =

@@ -133,10 +133,10 @@ impl<'a> Frame<'a> {
         }
         let failure_path = || format!("{path}failure@{}", self.setting.round);
         if !step.handlers.is_empty()
-            && let Some(Entry::Failure(record)) = run.job.journal.get(&failure_path())
+            && let Some(Entry::Step(entry)) = run.job.journal.get(&failure_path())
         {
-            self.report(at, record);
-            return self.fail(at, &path, record.clone());
+            self.report(at, &entry.record);
+            return self.fail(at, &path, &Arc::new(replay(entry)));
         }
         let (attempt, result) = self.attempts(at, &path);
         let mut record = StepRecord::new(step.id.clone(), step.action_name, Status::Succeeded, attempt.starts_at);
@@ -163,21 +163,22 @@ impl<'a> Frame<'a> {
             }
         }
         self.report(at, &record);
-        if record.error.is_some() {
-            if step.on_error == OnError::Fail {
-                if !step.handlers.is_empty() {
-                    transaction.note(failure_path(), Entry::Failure(record.clone()));
-                }
-                return self.fail(at, &path, record);
-            }
-            transaction.roll_back(&path);
-        }
         if let Some(halt) = stop {
             return Err(halt);
         }
 
         let tables = self.tables(at, &record, output.tables);
         let finished = Arc::new(Finished { record, value: output.value, sets: output.sets, tables: tables.into() });
+        if finished.record.error.is_some() {
+            if step.on_error == OnError::Fail {
+                // While its handlers wait it must not run again, as it does in a later round.
+                if !step.handlers.is_empty() {
+                    transaction.record(failure_path(), Unsaved::Step(finished.clone()), Vec::new());
+                }
+                return self.fail(at, &path, &finished);
+            }
+            transaction.roll_back(&path);
+        }
         transaction.record(path.clone(), Unsaved::Step(finished.clone()), output.staged);
         if step.commit {
             transaction.commit()?;
@@ -206,11 +207,15 @@ impl<'a> Frame<'a> {
         Ok(())
     }
 
-    fn fail(&self, at: usize, path: &str, record: StepRecord) -> Result<()> {
+    fn fail(&self, at: usize, path: &str, finished: &Arc<Finished>) -> Result<()> {
         let (step, run) = (&self.block.steps[at], self.setting.transaction.run);
-        let error =
-            format!("step `{}` ({}): {}", step.id, run.place(step.span), record.error.as_deref().unwrap_or_default());
-        self.subject(at, path, &Arc::new(Finished::bare(record))).handle_end()?;
+        let error = format!(
+            "step `{}` ({}): {}",
+            step.id,
+            run.place(step.span),
+            finished.record.error.as_deref().unwrap_or_default()
+        );
+        self.subject(at, path, finished).handle_end()?;
         Err(Halt::Failed { step: Some(step.id.clone()), error })
     }
 

@@ -15,8 +15,20 @@ pub enum Connections {
 impl Connections {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let Self::Test { name } = self;
-        let address =
-            eddy_worker::test_connection(&*setup::compile(&global.dir)?, &name).map_err(|error| anyhow!(error))?;
+        let project = setup::compile(&global.dir)?;
+        let address = match eddy_worker::test_connection(&project, &name) {
+            Ok(address) => address,
+            Err(error) if !project.connections.contains_key(&name) => return Err(anyhow!(error)),
+            Err(error) => {
+                match global.json {
+                    true => {
+                        output::json(&serde_json::json!({ "status": "failed", "connection": name, "error": error }))
+                    }
+                    false => output::error(&error),
+                }
+                return Ok(Exit::Failed);
+            }
+        };
         if global.json {
             output::json(&serde_json::json!({ "status": "ok", "connection": name, "sent_to": address }));
         } else {

@@ -1,6 +1,7 @@
 //! An account's settings as resolved, and its share of connections and of its rate.
 
 use std::collections::VecDeque;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use eddy_events::suggest;
@@ -34,6 +35,8 @@ pub struct Account {
     pub retries: u32,
     pub max_connections: usize,
     pub max_bytes: usize,
+    /// Set where its settings were refused, so that the next step reads them afresh.
+    pub is_suspect: AtomicBool,
     pub(super) host: String,
     pub(super) port: u16,
     pub(super) tls: Tls,
@@ -120,6 +123,7 @@ impl Account {
             max_connections: smtp.max_connections.map_or(4, |most| most.get() as usize),
             max_bytes: smtp.max_bytes.unwrap_or(25_000_000),
             user: settings.optional("user", &smtp.user)?.map(|user| (user, secret)),
+            is_suspect: AtomicBool::new(false),
             rate: smtp.rate,
             host,
             port,

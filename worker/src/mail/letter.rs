@@ -82,10 +82,11 @@ impl Letter {
             list(&self.reply_to).into_iter().fold(builder, |builder, to| builder.header(header::ReplyTo::from(to)));
 
         let text = match (&self.text, &self.html) {
-            (None, Some(html)) => {
-                (html2text::config::plain().allow_width_overflow().string_from_read(html.as_bytes(), TEXT_WIDTH))
-                    .map_err(|error| format!("cannot make a text part of `html`: {error}; give `text` too"))?
-            }
+            (None, Some(html)) => (html2text::config::plain()
+                .allow_width_overflow()
+                .no_table_borders()
+                .string_from_read(html.as_bytes(), TEXT_WIDTH))
+            .map_err(|error| format!("cannot make a text part of `html`: {error}; give `text` too"))?,
             (text, _) => text.clone().unwrap_or_default(),
         };
         let attach = |body: MultiPart| self.attachments.iter().cloned().fold(body, MultiPart::singlepart);

@@ -7,6 +7,7 @@ mod session;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use eddy_spec::Project;
 use parking_lot::{Condvar, Mutex};
@@ -29,7 +30,9 @@ pub struct Claim<'a>(&'a Mailer, String);
 impl Mailer {
     pub fn account(&self, project: &Project, name: &str) -> Result<Arc<Account>, String> {
         let (mut accounts, key) = (self.accounts.lock(), format!("{}/{name}", project.dir.display()));
-        if let Some((_, account)) = accounts.get(&key).filter(|known| known.0 == project.digest) {
+        if let Some((_, account)) =
+            accounts.get(&key).filter(|known| known.0 == project.digest && !known.1.is_suspect.load(Ordering::Relaxed))
+        {
             return Ok(account.clone());
         }
         let account = Arc::new(Account::new(project, name)?);

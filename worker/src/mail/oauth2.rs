@@ -21,6 +21,15 @@ struct State {
     token: Option<(String, Instant)>,
 }
 
+/// The client's secrets are posted there, so plain HTTP may not leave this machine.
+fn private(url: String) -> Result<String, String> {
+    let uri = url.parse::<ureq::http::Uri>().unwrap_or_default();
+    if uri.scheme_str() == Some("https") || matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+        return Ok(url);
+    }
+    Err(format!("`token_url` is {url:?}; give an address that starts with https://"))
+}
+
 impl Tokens {
     pub fn new(oauth2: &OAuth2, settings: &Settings, timeout: Duration) -> Result<Self, String> {
         let grant = if oauth2.refresh_token.is_some() { "refresh_token" } else { "client_credentials" };
@@ -36,7 +45,7 @@ impl Tokens {
         let config =
             ureq::Agent::config_builder().timeout_global(Some(timeout)).http_status_as_error(false).max_redirects(0);
         Ok(Self {
-            url: settings.required("token_url", &oauth2.token_url)?,
+            url: private(settings.required("token_url", &oauth2.token_url)?)?,
             agent: config.build().into(),
             state: Mutex::new(State { form, token: None }),
         })
@@ -71,8 +80,11 @@ impl Tokens {
         Ok(token.into())
     }
 
-    /// Whether there was a token to forget.
-    pub fn forget(&self) -> bool {
-        self.state.lock().token.take().is_some()
+    pub fn has_one(&self) -> bool {
+        self.state.lock().token.is_some()
+    }
+
+    pub fn forget(&self) {
+        self.state.lock().token = None;
     }
 }

@@ -107,6 +107,8 @@ impl Account {
             connection.starttls(tls, &hello).map_err(unreachable)?;
         }
         let Some((user, secret)) = &self.user else { return Ok(connection) };
+        // A token can be withdrawn before it expires.
+        let may_be_stale = matches!(secret, Secret::OAuth2(tokens) if tokens.has_one());
         let (mechanisms, password): (&[Mechanism], _) = match secret {
             Secret::Password(password) => (&[Mechanism::Plain, Mechanism::Login], password.clone()),
             Secret::OAuth2(tokens) => (&[Mechanism::Xoauth2], tokens.current()?),
@@ -120,9 +122,10 @@ impl Account {
                 Secret::Password(_) => {
                     refusal.with_remedy("check `user` and `password`, which may have to be an app password")
                 }
-                // A token can be withdrawn before it expires.
                 Secret::OAuth2(tokens) => {
-                    Refusal { may_pass: tokens.forget(), ..refusal }.with_remedy("check `user` and `oauth2`")
+                    tokens.forget();
+                    Refusal { may_pass: refusal.may_pass || may_be_stale, ..refusal }
+                        .with_remedy("check `user` and `oauth2`")
                 }
             });
         }

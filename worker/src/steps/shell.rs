@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use eddy_spec::config::Shell;
+use eddy_spec::config::{Shell, Variable};
 
 use crate::halt::{Halt, Result};
 use crate::step::{Context, Output};
@@ -46,7 +46,13 @@ pub fn shell(step: &Shell, context: &Context) -> Result<Output> {
     command.args(["-c", &step.run]).current_dir(&project.dir).env_clear().stdin(Stdio::null());
     command.envs(INHERITED.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
     for (name, value) in &step.env {
-        command.env(&name.text, value.text(context)?);
+        let text = match value {
+            Variable::Template(template) => template.text(context)?,
+            Variable::Setting(setting) => {
+                setting.resolve(&project.dir).map_err(|error| format!("`env.{name}`: {error}"))?.to_string()
+            }
+        };
+        command.env(&name.text, text);
     }
     if !context.begin_effect()? {
         let error = "eddy stopped while this command ran, so its outcome is unknown; check, then `eddy runs retry`, or mark the step `idempotent: true`";

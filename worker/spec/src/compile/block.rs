@@ -249,6 +249,9 @@ impl Compiler<'_> {
         let (action_name, mut action) = action?;
         let mut uses = Uses { tables: self.check_action(&mut action, span, context, access), ..Uses::default() };
         access.acts_early |= common.commit;
+        if let Action::Email(email) = &mut action {
+            self.identify_email(email, common.id.as_deref().unwrap_or_default(), context);
+        }
 
         let traits = action.traits();
         uses.reads_input = traits.reads_input;

@@ -44,6 +44,14 @@ impl Compiler<'_> {
         }
     }
 
+    pub(super) fn identify_email(&mut self, email: &mut Email, id: &str, context: &Context) {
+        if email.once_per.is_some() && !context.in_handler {
+            let count = self.once_per_mails.entry((context.workflow.into(), id.into())).or_default();
+            *count += 1;
+            email.identity = format!("{id}#{count}");
+        }
+    }
+
     fn body_from_file(&mut self, body: &mut Option<Template>, file: &Option<Name>, key: &str) {
         let Some(path) = file else { return };
         if body.is_some() {

@@ -57,6 +57,9 @@ struct Compiler<'a> {
     workflows: Declared<crate::Workflow>,
     /// The workflows being compiled, each called by the one before.
     calling: Vec<String>,
+    /// How many mails with `once_per` there are so far, by workflow and id.
+    once_per_mails: HashMap<(String, String), usize>,
+    secret_files: Vec<String>,
 }
 
 fn compile(dir: &Path, mut loader: Loader, check: &dyn Fn(&Project) -> Vec<Problem>) -> Result<Project, Diagnostics> {
@@ -75,8 +78,10 @@ fn compile(dir: &Path, mut loader: Loader, check: &dyn Fn(&Project) -> Vec<Probl
         rulesets: Declared::new(),
         workflows: Declared::new(),
         calling: Vec::new(),
+        once_per_mails: HashMap::new(),
+        secret_files: Vec::new(),
     };
-    let mut secret_files = compiler.resolve_vars(dir);
+    compiler.secret_files = compiler.resolve_vars(dir);
     compiler.connections = compiler.each("connections", Compiler::connection);
     compiler.events = compiler.each("events", Compiler::event);
     compiler.snapshots = compiler.each("snapshots", Compiler::snapshot);
@@ -86,7 +91,18 @@ fn compile(dir: &Path, mut loader: Loader, check: &dyn Fn(&Project) -> Vec<Probl
     compiler.workflows.sort_by_cached_key(|name, _| in_written_order.get_index_of(name));
     let automations = sound(compiler.each("automations", Compiler::automation));
 
-    let Compiler { loader, mut problems, sections, vars, connections, events, snapshots, workflows, .. } = compiler;
+    let Compiler {
+        loader,
+        mut problems,
+        mut secret_files,
+        sections,
+        vars,
+        connections,
+        events,
+        snapshots,
+        workflows,
+        ..
+    } = compiler;
     let (events, connections) = (sound(events), sound(connections));
     let credentials: Vec<&Setting> = (events.values().filter_map(|event| Some(&event.webhook.as_ref()?.secret)))
         .chain(connections.values().flat_map(|connection| connection.smtp.credentials()))

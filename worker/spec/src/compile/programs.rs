@@ -3,10 +3,15 @@
 use super::Compiler;
 use super::block::Context;
 use crate::Template;
-use crate::config::{Script, Shell};
+use crate::config::{Script, Shell, Variable};
 
 impl Compiler<'_> {
     pub(super) fn check_shell(&mut self, shell: &Shell) {
+        for variable in shell.env.values() {
+            if let Variable::Setting(setting) = variable {
+                self.secret_files.extend(setting.file.clone());
+            }
+        }
         let mut braced = shell.run.split("{{").skip(1).filter_map(|rest| rest.trim_start().split_once('.'));
         if braced.any(|(root, _)| ["params", "vars", "run", "item", "row", "steps", "step"].contains(&root)) {
             let remedy = "pass the value as `env: { NAME: \"{{ … }}\" }`, and write \"$NAME\"";

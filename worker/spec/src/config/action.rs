@@ -127,7 +127,10 @@ impl Action {
             }
             Self::Call(call) => Traits { templates: call.with.values().collect(), ..transform() },
             Self::Email(email) => email.traits(),
-            Self::Shell(shell) => Traits { templates: shell.env.values().collect(), ..Traits::default() },
+            Self::Shell(shell) => Traits {
+                templates: shell.env.values().filter_map(super::Variable::template).collect(),
+                ..Traits::default()
+            },
             Self::Script(script) => Traits { templates: script.inputs.values().collect(), ..Traits::default() },
             Self::Set(values) => Traits { templates: values.values().collect(), ..Traits::default() },
             Self::Wait(text) | Self::Stop(text) | Self::Fail(text) => {

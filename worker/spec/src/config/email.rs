@@ -30,6 +30,9 @@ pub struct Email {
     pub details_column: Option<String>,
     /// A recipient gets one mail from this step for each value, across runs.
     pub once_per: Option<Template>,
+    /// Names the step in the records of `once_per`, whatever steps are added around it.
+    #[serde(skip)]
+    pub identity: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

@@ -22,7 +22,7 @@ pub use duration::Duration;
 pub use email::{Attachment, Email, Recipients};
 pub use event::{BUILT_IN_EVENTS, EventType, Watch, Webhook};
 pub use files::{Delimiter, Export, Format, Formulas, Move, Read};
-pub use programs::{Script, Shell};
+pub use programs::{Script, Shell, Variable};
 pub use rules::{ColumnTest, InSnapshot, Pattern, Rule, RuleGroup, Ruleset, Validate};
 pub use schedule::{Catchup, Cron, Schedule, Zone};
 pub use setting::Setting;

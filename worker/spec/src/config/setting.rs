@@ -44,20 +44,25 @@ impl Setting {
 
 impl<'de> Deserialize<'de> for Setting {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let node = Node::deserialize(deserializer)?;
+        Self::from_node(&Node::deserialize(deserializer)?).map_err(refuse)
+    }
+}
+
+impl Setting {
+    pub(super) fn from_node(node: &Node) -> Result<Self, String> {
         let text = |key| node.get(key).and_then(Node::text).map(String::from);
         let is_typed = node.get("type").is_some() && node.get("default").is_some();
         if !is_typed && node.get("env").is_none() && node.get("file").is_none() {
             return Ok(Self { default: Some(node.to_value()), ..Self::default() });
         }
         if let Some((key, _)) = node.entries().into_iter().flatten().find(|(key, _)| !KEYS.contains(&&**key)) {
-            return Err(refuse(format!("unknown key `{key}`; {}", suggest(key, KEYS))));
+            return Err(format!("unknown key `{key}`; {}", suggest(key, KEYS)));
         }
         Ok(Self {
             env: text("env"),
             file: text("file"),
             default: node.get("default").map(Node::to_value),
-            declared: text("type").map(|name| name.parse()).transpose().map_err(refuse)?,
+            declared: text("type").map(|name| name.parse()).transpose()?,
         })
     }
 }

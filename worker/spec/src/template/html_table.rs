@@ -53,7 +53,9 @@ pub(super) fn html_table(rows: &Jinja, limit: Option<usize>, options: Kwargs) ->
 
 fn shown(column: &str, value: &Value) -> String {
     let last_word = column.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
-    let is_label = LABELS.iter().any(|label| last_word.eq_ignore_ascii_case(label));
+    let is_label = column.ends_with("ID")
+        || column.ends_with("Id")
+        || LABELS.iter().any(|label| last_word.eq_ignore_ascii_case(label));
     match value {
         Value::Float(number) if number.is_finite() && number.abs() >= 1.0 => grouped(&format!("{number:.2}"), ",", "."),
         Value::Float(number) if (0.001..1.0).contains(&number.abs()) => format!("{number:.4}"),

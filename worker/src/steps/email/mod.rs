@@ -27,6 +27,12 @@ const SIDE_BY_SIDE_ROWS: usize = 100;
 const LONGEST_OUTAGE: Duration = Duration::seconds(86_400);
 const FAILURES_NAMED: usize = 5;
 
+impl Context<'_> {
+    fn may_outwait_an_outage(&self) -> bool {
+        self.setting.handled.is_some_and(|handled| handled.holds_up_nothing)
+    }
+}
+
 pub fn email(step: &Email, context: &Context) -> Result<Output> {
     let table = step.each.map(|_| context.input().map(Arc::new)).transpose()?;
     let rows = if step.adds_columns() { Some(context.input()?) } else { None };
@@ -61,7 +67,7 @@ pub fn email(step: &Email, context: &Context) -> Result<Output> {
 
     let (sent, now) = (sent.into_inner(), Timestamp::now());
     let is_outage = sent.iter().flatten().any(|receipt| receipt.may_pass);
-    if is_outage && context.setting.handled.is_some() && now < LONGEST_OUTAGE.after(context.attempt.starts_at) {
+    if is_outage && context.may_outwait_an_outage() && now < LONGEST_OUTAGE.after(context.attempt.starts_at) {
         let pause = (now.duration_since(context.attempt.starts_at) / 4)
             .clamp(SignedDuration::from_secs(1), SignedDuration::from_mins(5));
         tracing::warn!(

@@ -1,6 +1,7 @@
 //! Sends one mail so that nobody gets it twice: each recipient's record is on disk, as UNKNOWN,
 //! before the server sees the content.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -81,11 +82,12 @@ impl<'a> Post<'a> {
         if key.is_empty() {
             return Err("`once_per` is empty, so different mails would count as one; give it a value".into());
         }
-        let handler = setting
-            .handled
-            .map(|handled| (handled.occasion.name(), handled.step.as_ref().filter(|_| !handled.is_workflow)));
+        let handler = setting.handled.filter(|_| self.step.identity.is_empty()).map(|handled| {
+            (handled.occasion.name(), handled.step.as_ref().filter(|_| !handled.is_workflow), &context.step.id)
+        });
         // A trial that was redirected has not reached the real recipient.
-        let parts = (&setting.params.workflow.name, handler, &context.step.id, self.account.redirect_to.is_some(), key);
+        let parts =
+            (&setting.params.workflow.name, handler, &self.step.identity, self.account.redirect_to.is_some(), key);
         serde_json::to_string(&parts).map_err(|error| error.to_string())
     }
 
@@ -148,8 +150,8 @@ impl<'a> Post<'a> {
             _ = host.record_delivery(&keys, &result.clone().unwrap_or_else(|refusal| of_refusal(&refusal)), false);
             result
         };
-        // A handler waits out an outage without holding a worker.
-        let mut retries = if self.context.setting.handled.is_some() { 0 } else { self.account.retries };
+        // An alert waits out an outage without holding a worker.
+        let mut retries = if self.context.may_outwait_an_outage() { 0 } else { self.account.retries };
         let mut pause = FIRST_PAUSE;
         loop {
             match try_once() {
@@ -158,6 +160,7 @@ impl<'a> Post<'a> {
                 Err(refusal) => {
                     if refusal.is_of_account {
                         _ = self.outage.set(refusal.clone());
+                        self.account.is_suspect.fetch_or(!refusal.may_pass, Ordering::Relaxed);
                     }
                     return (of_refusal(&refusal), refusal.may_pass);
                 }
