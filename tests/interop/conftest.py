@@ -29,7 +29,7 @@ class Project:
     def eddy(self, *arguments, code=0):
         """With `code=None`, any exit code will do."""
         command = [self.binary, "-C", self.folder, *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, env=self.environment, timeout=600)
+        done = subprocess.run(command, check=False, capture_output=True, text=True, env=self.environment, timeout=600)
         assert code is None or done.returncode == code, done.stdout + done.stderr
         return done
 
