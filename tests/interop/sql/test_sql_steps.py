@@ -53,3 +53,10 @@ def test_result_columns_get_distinct_names(project):
     query = "SELECT ITEM, item, SUM(amount), CAST(region AS TEXT), 1 + 1 FROM sales GROUP BY item, region"
     [answer] = run_steps(project, {"sales.csv": SALES}, [query])
     assert answer.names == ["item", "item_2", "sum", "region", "1 + 1"]
+
+
+def test_a_range_frame_never_moves_back_at_a_months_end(project):
+    times = "at,n\n2026-02-28 12:00:00,1\n2026-03-30 23:00:00,2\n2026-03-31 01:00:00,4\n"
+    frame = "OVER (ORDER BY \"at\" RANGE INTERVAL '1 month' PRECEDING)"
+    query = f"SELECT COUNT(*) {frame} AS rows_in, MIN(n) {frame} AS least, MEDIAN(n) {frame} AS middle FROM times"
+    assert run_steps(project, {"times.csv": times}, [query])[0].rows == [(1, 1, 1), (1, 2, 2), (2, 2, 3)]

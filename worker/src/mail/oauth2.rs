@@ -19,6 +19,7 @@ pub(super) struct Tokens {
 struct State {
     form: Vec<(&'static str, String)>,
     token: Option<(String, Instant)>,
+    was_refused: bool,
 }
 
 /// The client's secrets are posted there, so plain HTTP may not leave this machine.
@@ -47,7 +48,7 @@ impl Tokens {
         Ok(Self {
             url: private(settings.required("token_url", &oauth2.token_url)?)?,
             agent: config.build().into(),
-            state: Mutex::new(State { form, token: None }),
+            state: Mutex::new(State { form, token: None, was_refused: false }),
         })
     }
 
@@ -80,11 +81,15 @@ impl Tokens {
         Ok(token.into())
     }
 
-    pub fn has_one(&self) -> bool {
-        self.state.lock().token.is_some()
+    /// Forgets a refused token, and tells whether another is worth trying: one can be withdrawn
+    /// before it expires, but two refusals in a row mean a wrong setting.
+    pub fn note_refusal(&self) -> bool {
+        let mut state = self.state.lock();
+        state.token = None;
+        !std::mem::replace(&mut state.was_refused, true)
     }
 
-    pub fn forget(&self) {
-        self.state.lock().token = None;
+    pub fn note_acceptance(&self) {
+        self.state.lock().was_refused = false;
     }
 }

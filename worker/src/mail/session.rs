@@ -107,8 +107,6 @@ impl Account {
             connection.starttls(tls, &hello).map_err(unreachable)?;
         }
         let Some((user, secret)) = &self.user else { return Ok(connection) };
-        // A token can be withdrawn before it expires.
-        let may_be_stale = matches!(secret, Secret::OAuth2(tokens) if tokens.has_one());
         let (mechanisms, password): (&[Mechanism], _) = match secret {
             Secret::Password(password) => (&[Mechanism::Plain, Mechanism::Login], password.clone()),
             Secret::OAuth2(tokens) => (&[Mechanism::Xoauth2], tokens.current()?),
@@ -122,12 +120,12 @@ impl Account {
                 Secret::Password(_) => {
                     refusal.with_remedy("check `user` and `password`, which may have to be an app password")
                 }
-                Secret::OAuth2(tokens) => {
-                    tokens.forget();
-                    Refusal { may_pass: refusal.may_pass || may_be_stale, ..refusal }
-                        .with_remedy("check `user` and `oauth2`")
-                }
+                Secret::OAuth2(tokens) => Refusal { may_pass: tokens.note_refusal() || refusal.may_pass, ..refusal }
+                    .with_remedy("check `user` and `oauth2`"),
             });
+        }
+        if let Secret::OAuth2(tokens) = secret {
+            tokens.note_acceptance();
         }
         Ok(connection)
     }
