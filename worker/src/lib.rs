@@ -1,6 +1,7 @@
 //! Executes one run. It never opens the store: all that it reads and commits goes through a `Host`.
 
 mod cache;
+mod context;
 mod executor;
 mod files;
 mod frame;

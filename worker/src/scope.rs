@@ -7,8 +7,8 @@ use eddy_spec::{Bound, MAIN, Reference, Scope};
 use eddy_tables::Table;
 use eddy_tables::sql::Tables;
 
+use crate::context::Context;
 use crate::frame::Finished;
-use crate::step::Context;
 
 impl Scope for Context<'_> {
     fn lookup(&self, reference: &Reference) -> Result<Option<Bound>, String> {
@@ -16,7 +16,7 @@ impl Scope for Context<'_> {
             "params" => Some(Bound::record(self.setting.params.values())),
             "vars" => Some(self.run.project().vars.bind(reference)?),
             "run" => Some(Bound::record(Arc::new(self.run_fields()))),
-            "rows" => Some(Bound::rows(Arc::new(self.table("input")?))),
+            "rows" => Some(self.rows.get_or_init(|| Ok(Bound::rows(Arc::new(self.table("input")?)))).clone()?),
             "item" => self.setting.item.clone().map(Bound::columns),
             "row" => self.setting.row.clone().map(|row| Bound::row(Arc::new(row), 0)),
             "step" => self.setting.handled.map(|handled| {

@@ -6,10 +6,10 @@ use eddy_spec::protocol::{Staged, Write};
 use eddy_spec::{MAIN, Name, Scope, Template};
 use indexmap::IndexMap;
 
+use crate::context::{Context, Output};
 use crate::frame::{Params, Setting};
 use crate::halt::Result;
 use crate::handlers::run_workflow;
-use crate::step::{Context, Output};
 
 pub fn values(templates: &IndexMap<Name, Template>, scope: &dyn Scope) -> Result<Record> {
     templates.iter().map(|(name, template)| Ok((name.text.clone(), template.value(scope)?))).collect()

@@ -5,8 +5,8 @@ use eddy_spec::config::{Export, Format};
 use eddy_tables::WriteOptions;
 use eddy_tables::sql::Tables;
 
+use crate::context::{Context, Output};
 use crate::halt::Result;
-use crate::step::{Context, Output};
 
 pub fn export(step: &Export, context: &Context) -> Result<Output> {
     let name = step.path.path(context)?;

@@ -8,9 +8,9 @@ use eddy_spec::config::Fire;
 use eddy_spec::protocol::{Staged, Write};
 
 use super::control::values;
+use crate::context::{Context, Output};
 use crate::halt::{Halt, Result};
 use crate::scope::WithRow;
-use crate::step::{Context, Output};
 
 pub fn fire(step: &Fire, context: &Context) -> Result<Output> {
     let project = context.run.project();

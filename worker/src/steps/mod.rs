@@ -15,8 +15,8 @@ mod validate;
 
 use eddy_spec::config::Action;
 
+use crate::context::{Context, Output};
 use crate::halt::{Halt, Result};
-use crate::step::{Context, Output};
 
 pub fn perform<'a>(context: &'a Context<'a>) -> Result<Output> {
     match &context.step.action {

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use eddy_spec::config::Move;
 use eddy_spec::protocol::Staged;
 
+use crate::context::{Context, Output};
 use crate::halt::Result;
-use crate::step::{Context, Output};
 
 pub fn stage(step: &Move, context: &Context) -> Result<Output> {
     context.run.exports.settle()?;

@@ -6,8 +6,8 @@ use std::path::Path;
 use eddy_spec::config::{Format, Read};
 use eddy_tables::{ReadOptions, concat};
 
+use crate::context::{Context, Output};
 use crate::halt::Result;
-use crate::step::{Context, Output};
 
 pub fn read(step: &Read, context: &Context) -> Result<Output> {
     // The run may be reading what it has just exported.

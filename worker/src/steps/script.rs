@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use rquickjs::{CatchResultExt, CaughtError, Function, Runtime};
 
 use super::control;
+use crate::context::{Context, Output};
 use crate::halt::Result;
-use crate::step::{Context, Output};
 
 const RUNNER: &str = include_str!("script.js");
 const DEFAULT_TIME: Duration = Duration::from_secs(10);

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use eddy_spec::config::{Shell, Variable};
 
+use crate::context::{Context, Output};
 use crate::halt::{Halt, Result};
-use crate::step::{Context, Output};
 
 const INHERITED: [&str; 6] = ["PATH", "HOME", "LANG", "LC_ALL", "TZ", "TMPDIR"];
 const MAX_VALUE_BYTES: u64 = 16 << 20;

@@ -9,8 +9,8 @@ use eddy_tables::{Column, Table, concat, upsert};
 use jiff::Timestamp;
 
 use super::count;
+use crate::context::{Context, Output};
 use crate::halt::Result;
-use crate::step::{Context, Output};
 
 /// The stored batches, with what the run has staged laid over them.
 fn batches(name: &str, context: &Context) -> Vec<Batch> {

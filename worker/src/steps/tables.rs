@@ -7,8 +7,8 @@ use eddy_tables::sql::{self, Tables};
 use indexmap::IndexMap;
 
 use super::{control, count};
+use crate::context::{Context, Output};
 use crate::halt::Result;
-use crate::step::{Context, Output};
 
 pub fn query(step: &Query, context: &Context) -> Result<Output> {
     let bound = step.query.as_ref().map(|query| query.bind(context)).transpose()?.unwrap_or_default();

@@ -5,8 +5,8 @@ use eddy_spec::config::{Rule, Validate};
 use eddy_tables::{BoundRule, Validation};
 
 use super::{list, snapshots};
+use crate::context::{Context, Output};
 use crate::halt::Result;
-use crate::step::{Context, Output};
 
 pub fn validate(step: &Validate, context: &Context) -> Result<Output> {
     let table = context.input()?;

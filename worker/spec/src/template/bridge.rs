@@ -1,8 +1,9 @@
 //! Carries values into and out of templates with their types intact.
 
 use std::cmp::Ordering;
+use std::collections::hash_map::{Entry, HashMap};
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use eddy_events::{Decimal, MAX_NESTING, Record, Value};
 use minijinja::value::{DynObject, Enumerator, Object, ObjectRepr, ValueKind};
@@ -43,7 +44,7 @@ impl Bound {
     }
 
     pub fn rows(table: Arc<dyn Rows>) -> Self {
-        Self(Jinja::from_object(RowList(table)))
+        Self(Jinja::from_object(RowList(table, Mutex::default())))
     }
 
     pub fn row(table: Arc<dyn Rows>, row: usize) -> Self {
@@ -178,7 +179,21 @@ impl Object for Fields {
     }
 }
 
-struct RowList(Arc<dyn Rows>);
+/// With its totals so far, by filter and column.
+struct RowList(Arc<dyn Rows>, Mutex<HashMap<(&'static str, String), Jinja>>);
+
+/// Works out a table's total once, however many of its rows' mails ask for it.
+pub(super) fn remembered(
+    list: &Jinja,
+    key: (&'static str, String),
+    total: impl FnOnce() -> Result<Jinja, Error>,
+) -> Result<Jinja, Error> {
+    let Some(rows) = list.downcast_object_ref::<RowList>() else { return total() };
+    Ok(match rows.1.lock().unwrap_or_else(PoisonError::into_inner).entry(key) {
+        Entry::Occupied(known) => known.get().clone(),
+        Entry::Vacant(new) => new.insert(total()?).clone(),
+    })
+}
 
 impl Object for RowList {
     fn repr(self: &Arc<Self>) -> ObjectRepr {

@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use minijinja::value::{Kwargs, Rest};
 use minijinja::{Environment, Error, State, Value as Jinja, filters as jinja};
 
-use super::bridge::{as_typed, defined, from_jinja, invalid, to_jinja};
+use super::bridge::{as_typed, defined, from_jinja, invalid, remembered, to_jinja};
 use super::escape;
 use super::operators::{calculate, compare};
 
@@ -49,10 +49,16 @@ pub(super) fn register(environment: &mut Environment) {
         Ok(if value.is_none() { value.clone() } else { from_jinja(value)?.to_string().into() })
     });
     environment.add_filter("string", |value: &Jinja| Ok(from_jinja(value)?.to_string()));
-    environment.add_filter("sum", |list: &Jinja, options: Kwargs| sum(&present(list, &options)?));
-    environment.add_filter("avg", average);
-    environment.add_filter("min", |list: &Jinja, options: Kwargs| extreme("<", list, &options));
-    environment.add_filter("max", |list: &Jinja, options: Kwargs| extreme(">", list, &options));
+    type Total = fn(&[Jinja]) -> Result<Jinja, Error>;
+    let totals: [(&str, Total); 4] =
+        [("sum", sum), ("avg", average), ("min", |all| extreme("<", all)), ("max", |all| extreme(">", all))];
+    for (name, total) in totals {
+        environment.add_filter(name, move |list: &Jinja, options: Kwargs| {
+            let attribute: Option<&str> = options.get("attribute")?;
+            options.assert_all_used()?;
+            remembered(list, (name, attribute.unwrap_or_default().into()), || total(&present(list, attribute)?))
+        });
+    }
     environment.add_filter("round", round);
     environment.add_filter("number", number);
     environment.add_filter("html_table", super::html_table::html_table);
@@ -82,9 +88,7 @@ pub(super) fn register(environment: &mut Environment) {
 }
 
 /// A list's values, or each one's `attribute`, without nulls: totals skip them, as SQL's do.
-fn present(list: &Jinja, options: &Kwargs) -> Result<Vec<Jinja>, Error> {
-    let attribute: Option<&str> = options.get("attribute")?;
-    options.assert_all_used()?;
+fn present(list: &Jinja, attribute: Option<&str>) -> Result<Vec<Jinja>, Error> {
     let mut values = Vec::new();
     for item in defined(list)?.try_iter()? {
         let value = attribute.map_or(Ok(item.clone()), |name| item.get_attr(name))?;
@@ -106,15 +110,15 @@ fn sum(values: &[Jinja]) -> Result<Jinja, Error> {
     })
 }
 
-fn average(list: &Jinja, options: Kwargs) -> Result<Jinja, Error> {
-    match present(list, &options)?.as_slice() {
+fn average(values: &[Jinja]) -> Result<Jinja, Error> {
+    match values {
         [] => Ok(Jinja::from(())),
         values => calculate("/", &sum(values)?, &Jinja::from(values.len())),
     }
 }
 
-fn extreme(operator: &str, list: &Jinja, options: &Kwargs) -> Result<Jinja, Error> {
-    present(list, options)?.into_iter().try_fold(Jinja::from(()), |best, value| {
+fn extreme(operator: &str, values: &[Jinja]) -> Result<Jinja, Error> {
+    values.iter().cloned().try_fold(Jinja::from(()), |best, value| {
         Ok(if best.is_none() || compare(operator, &value, &best)? { value } else { best })
     })
 }

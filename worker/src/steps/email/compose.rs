@@ -8,8 +8,8 @@ use eddy_tables::{Table, WriteOptions};
 use lettre::message::Mailbox;
 
 use super::notice::notice;
+use crate::context::Context;
 use crate::mail::letter::{self, Letter};
-use crate::step::Context;
 
 type Result<T> = std::result::Result<T, String>;
 

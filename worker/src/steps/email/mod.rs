@@ -16,10 +16,10 @@ use eddy_tables::{Column, Table};
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
+use crate::context::{Context, Output};
 use crate::frame::Slot;
 use crate::halt::{Halt, Result};
 use crate::scope::WithRow;
-use crate::step::{Context, Output};
 use post::{Post, Receipt};
 
 /// Below this, a step that stops at a failure sends one by one, so that nothing goes after it.

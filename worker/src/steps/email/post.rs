@@ -13,8 +13,8 @@ use lettre::message::Mailbox;
 use sha2::{Digest, Sha256};
 
 use super::compose::{self, Composer};
+use crate::context::Context;
 use crate::mail::{Account, Refusal};
-use crate::step::Context;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);

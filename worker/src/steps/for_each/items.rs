@@ -4,9 +4,9 @@ use eddy_events::{Record, Value};
 use eddy_spec::config::ForEach;
 use eddy_tables::{Partition, Table};
 
+use crate::context::Context;
 use crate::frame::Slot;
 use crate::halt::Result;
-use crate::step::Context;
 use crate::steps::list;
 
 pub enum Items {

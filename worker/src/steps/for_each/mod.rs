@@ -13,9 +13,9 @@ use eddy_spec::records::Status;
 use eddy_tables::Table;
 use parking_lot::{Condvar, Mutex};
 
+use crate::context::{Context, Output};
 use crate::frame::{Frame, Setting, Slot};
 use crate::halt::{Halt, Result};
-use crate::step::{Context, Output};
 use crate::transaction::Transaction;
 use items::Items;
 use tally::Tally;

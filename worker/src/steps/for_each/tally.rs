@@ -7,8 +7,8 @@ use eddy_spec::records::Iterations;
 use eddy_tables::{Column, Table, concat};
 
 use super::Items;
+use crate::context::Output;
 use crate::halt::Result;
-use crate::step::Output;
 
 #[derive(Default)]
 pub struct Tally {
