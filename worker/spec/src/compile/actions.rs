@@ -95,14 +95,7 @@ impl Compiler<'_> {
     fn check_query(&mut self, query: &mut Query, span: Span, context: &Context, access: &mut Access) {
         match (&query.query, &query.file) {
             (Some(_), None) => {}
-            (None, Some(path)) => {
-                let text = self
-                    .loader
-                    .read(path)
-                    .map_err(|error| format!("cannot read {path}: {error}; paths start at the project's folder"));
-                let sql = text.and_then(|(file, text)| Sql::new(&text, Span::new(file, 0..text.len())));
-                query.query = sql.map_err(|error| self.error(path.span, error)).ok();
-            }
+            (None, Some(path)) => query.query = self.compile_file(path, Sql::new),
             _ => self.error(span, "`sql` takes one query; give `query` or `file`"),
         }
         self.check_into(query.into.as_ref(), context, access);

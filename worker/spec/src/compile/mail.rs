@@ -57,10 +57,7 @@ impl Compiler<'_> {
         if body.is_some() {
             return self.error(path.span, format!("the body is given twice; keep `{key}` or `{key}_file`"));
         }
-        let text = (self.loader.read(path))
-            .map_err(|error| format!("cannot read {path}: {error}; paths start at the project's folder"));
-        let template = text.and_then(|(file, text)| Template::of_text(&text, Span::new(file, 0..text.len())));
-        *body = template.map_err(|error| self.error(path.span, error)).ok();
+        *body = self.compile_file(path, Template::of_text);
     }
 
     fn check_attachment(&mut self, file: &Attachment, is_per_row: bool, span: Span, context: &Context) {

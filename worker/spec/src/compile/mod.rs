@@ -165,6 +165,14 @@ impl Compiler<'_> {
         yaml::read(node, &mut self.problems)
     }
 
+    /// Compiles a file that a step names, such as a query or a mail's body.
+    fn compile_file<T>(&mut self, path: &Name, compile: fn(&str, Span) -> Result<T, String>) -> Option<T> {
+        let text = (self.loader.read(path))
+            .map_err(|error| format!("cannot read {path}: {error}; paths start at the project's folder"));
+        let compiled = text.and_then(|(file, text)| compile(&text, Span::new(file, 0..text.len())));
+        compiled.map_err(|error| self.error(path.span, error)).ok()
+    }
+
     fn each<T>(&mut self, section: &str, compile: impl Fn(&mut Self, &Name, &Node) -> Option<T>) -> Declared<T> {
         let items = self.sections.items(section).clone();
         items.iter().map(|(name, node)| (name.text.clone(), compile(self, name, node))).collect()
