@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import textwrap
+from types import SimpleNamespace
 
 import pytest
 
@@ -50,3 +51,17 @@ def new_project(tmp_path, binary):
 @pytest.fixture
 def project(new_project):
     return new_project("project")
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory):
+    """A CA, and a certificate of it for 127.0.0.1 that serves a server or a client."""
+    folder = tmp_path_factory.mktemp("certificates")
+    new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2"
+    leaf = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE"
+    for options in [
+        "-subj /CN=ca -keyout ca.key -out ca.pem -addext keyUsage=critical,keyCertSign",
+        f"-subj /CN=eddy -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key {leaf}",
+    ]:
+        subprocess.run(f"{new} {options}".split(), cwd=folder, check=True, capture_output=True)
+    return SimpleNamespace(ca=folder / "ca.pem", cert=folder / "cert.pem", key=folder / "key.pem")

@@ -2,7 +2,6 @@
 
 import base64
 import ssl
-import subprocess
 
 import pytest
 from mail_servers import Mailpit, Tokens, define
@@ -17,32 +16,18 @@ SEND = """
     """
 
 
-@pytest.fixture(scope="module")
-def keys(tmp_path_factory):
-    """A private CA, and its certificate for 127.0.0.1."""
-    folder = tmp_path_factory.mktemp("keys")
-    new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2"
-    leaf = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE"
-    for options in [
-        "-subj /CN=ca -keyout ca.key -out ca.pem -addext keyUsage=critical,keyCertSign",
-        f"-subj /CN=mail -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key {leaf}",
-    ]:
-        subprocess.run(f"{new} {options}".split(), cwd=folder, check=True, capture_output=True)
-    return folder
-
-
 @pytest.fixture
-def mailpit(project, tmp_path, keys):
+def mailpit(project, tmp_path, certificates):
     """Starts a mailpit that demands TLS and a password, and defines an account that fits it."""
     servers = []
 
     def start(mode="starttls", **account):
         (tmp_path / "users").write_text(f"desk:{PASSWORD}\n")
-        options = ["--smtp-tls-cert", keys / "cert.pem", "--smtp-tls-key", keys / "key.pem"]
+        options = ["--smtp-tls-cert", certificates.cert, "--smtp-tls-key", certificates.key]
         options += ["--smtp-auth-file", tmp_path / "users"]
         options += ["--smtp-require-tls" if mode == "implicit" else "--smtp-require-starttls"]
         servers.append(Mailpit(tmp_path / "mailpit", *options))
-        project.write("ca.pem", (keys / "ca.pem").read_bytes())
+        project.write("ca.pem", certificates.ca.read_bytes())
         project.environment["SMTP_PASSWORD"] = PASSWORD
         fitting = {"tls": mode, "ca": "ca.pem", "user": "desk", "password": {"env": "SMTP_PASSWORD"}}
         define(project, servers[-1], SEND, **fitting | account)
@@ -101,10 +86,10 @@ def test_nothing_listens(project, new_smtp):
 
 
 @pytest.fixture
-def secure(project, new_smtp, keys):
+def secure(project, new_smtp, certificates):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(keys / "cert.pem", keys / "key.pem")
-    project.write("ca.pem", (keys / "ca.pem").read_bytes())
+    context.load_cert_chain(certificates.cert, certificates.key)
+    project.write("ca.pem", certificates.ca.read_bytes())
     return new_smtp(tls=context).start()
 
 

@@ -1,8 +1,5 @@
 """Servers that end with their test."""
 
-import subprocess
-from types import SimpleNamespace
-
 import pytest
 
 pytest.register_assert_rewrite("serving")
@@ -47,17 +44,3 @@ def new_nats(tmp_path):
 @pytest.fixture
 def broker(new_nats):
     return new_nats()
-
-
-@pytest.fixture(scope="session")
-def certificates(tmp_path_factory):
-    """A CA, and a certificate of it for 127.0.0.1 that serves a server or a client."""
-    folder = tmp_path_factory.mktemp("certificates")
-    new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2"
-    leaf = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE"
-    for options in [
-        "-subj /CN=ca -keyout ca.key -out ca.pem -addext keyUsage=critical,keyCertSign",
-        f"-subj /CN=eddy -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key {leaf}",
-    ]:
-        subprocess.run(f"{new} {options}".split(), cwd=folder, check=True, capture_output=True)
-    return SimpleNamespace(ca=folder / "ca.pem", cert=folder / "cert.pem", key=folder / "key.pem")
