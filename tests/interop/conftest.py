@@ -8,6 +8,11 @@ from types import SimpleNamespace
 
 import pytest
 
+pytest.register_assert_rewrite("mail_servers", "serving")
+
+from mail_servers import Smtp
+from serving import SHOP, Nats, Server
+
 
 class Project:
     """A project folder, and the command line in it."""
@@ -65,3 +70,60 @@ def certificates(tmp_path_factory):
     ]:
         subprocess.run(f"{new} {options}".split(), cwd=folder, check=True, capture_output=True)
     return SimpleNamespace(ca=folder / "ca.pem", cert=folder / "cert.pem", key=folder / "key.pem")
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start(project, *options, **settings):
+        servers.append(Server(project, *options, **settings))
+        return servers[-1].start()
+
+    yield start
+    for server in servers:
+        server.kill()
+        print(server.log[-5000:])
+    assert not any("panicked" in server.log for server in servers)
+
+
+@pytest.fixture
+def shop(project, serve):
+    return serve(project.define(SHOP))
+
+
+@pytest.fixture
+def new_nats(tmp_path):
+    servers = []
+
+    def start(*options):
+        servers.append(Nats(tmp_path / f"nats{len(servers)}", *options))
+        return servers[-1].start()
+
+    yield start
+    for server in servers:
+        server.process.kill()
+        server.process.wait()
+
+
+@pytest.fixture
+def broker(new_nats):
+    return new_nats()
+
+
+@pytest.fixture
+def new_smtp():
+    servers = []
+
+    def make(**settings):
+        servers.append(Smtp(**settings))
+        return servers[-1]
+
+    yield make
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture
+def smtp(new_smtp):
+    return new_smtp().start()

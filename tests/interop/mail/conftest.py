@@ -1,30 +1,8 @@
-"""Mail servers and background commands that end with their test."""
+"""Background commands that end with their test."""
 
 import subprocess
 
 import pytest
-
-pytest.register_assert_rewrite("mail_servers")
-
-from mail_servers import Smtp
-
-
-@pytest.fixture
-def new_smtp():
-    servers = []
-
-    def make(**settings):
-        servers.append(Smtp(**settings))
-        return servers[-1]
-
-    yield make
-    for server in servers:
-        server.stop()
-
-
-@pytest.fixture
-def smtp(new_smtp):
-    return new_smtp().start()
 
 
 @pytest.fixture
