@@ -77,20 +77,19 @@ class Reply:
 
 
 class Server:
-    """A path without a leading slash lies in the first space."""
+    """A path without a leading slash lies in the first space. `wrapper` is a command that becomes the server."""
 
-    def __init__(self, project, *options, token=TOKEN, tls=None):
+    def __init__(self, project, *options, token=TOKEN, tls=None, wrapper=()):
         self.project, self.options, self.token, self.tls = project, options, token, tls
         self.environment = project.environment | ({"EDDY_TOKEN": token} if token else {})
         self.log_file = project.folder.with_suffix(".log")
-        self.process = None
+        self.process, self.wrapper, self.listen = None, wrapper, "127.0.0.1:0"
 
     def start(self):
-        command = [self.project.binary, "-C", self.project.folder, "--json", "serve", "--listen", "127.0.0.1:0"]
+        command = [self.project.binary, "-C", self.project.folder, "--json", "serve", "--listen", self.listen]
+        command = list(map(str, [*self.wrapper, *command, *self.options]))
         with self.log_file.open("a") as log:
-            self.process = subprocess.Popen(
-                [*command, *map(str, self.options)], stdout=subprocess.PIPE, stderr=log, env=self.environment
-            )
+            self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, env=self.environment)
         with self.process.stdout as output:
             assert select.select([output], [], [], DEADLINE)[0], self.log
             line = output.readline()
