@@ -7,7 +7,7 @@ import time
 import report
 from client import connect
 from harness import Bench, Figures
-from processes import Server, serving
+from processes import Server, disk_use, serving
 from report import check, duration, megabytes
 
 CHAINS = 4
@@ -21,7 +21,7 @@ def history(bench: Bench) -> None:
         # The oldest run is the only one of its workflow: the hardest to find.
         project.follow("fire", "knock", "-p", "count=1")
         fired = [project.follow("fire", "baton", "-p", f"legs={hops}", runs=hops) for _ in range(CHAINS)]
-        disk = sum(path.stat().st_blocks * 512 for path in (project.folder / ".eddy").rglob("*"))
+        disk = disk_use(project.folder / ".eddy")
 
         # Each page's query, the total that it must report, and its offset.
         pages = {

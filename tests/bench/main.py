@@ -13,7 +13,9 @@ import loops
 import mail
 import report
 import serve
+import soak
 import tables
+import workers
 from harness import PATIENCE, REPEAT, Bench
 from processes import execute
 
@@ -32,6 +34,10 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
     "event-loop": loops.event_loop,
     "mail": mail.mail,
     "history": history.history,
+    "scaling": workers.scaling,
+    "remote-burst": workers.remote_burst,
+    "soak": soak.soak,
+    "backlog": soak.backlog,
 }
 
 

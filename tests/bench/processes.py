@@ -37,6 +37,14 @@ def memory(pid: int, field: str) -> dict[int, int]:
     return found
 
 
+def disk_use(folder: Path) -> int:
+    used = 0
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):
+            used += path.stat().st_blocks * 512
+    return used
+
+
 @contextmanager
 def started(command: Command, stdout: int, stderr: int) -> Iterator[subprocess.Popen[bytes]]:
     """A process in a group of its own, which is killed at the time limit and on the way out."""
@@ -112,11 +120,12 @@ class Server:
 
 
 @contextmanager
-def serving(eddy: Command) -> Iterator[Server]:
+def serving(eddy: Command, *options: str) -> Iterator[Server]:
     """`eddy serve` on a free loopback port, from the moment that it says it is ready."""
     with tempfile.TemporaryFile("w+") as errors:
         began = time.perf_counter()
-        with started([*eddy, "serve", "--listen", "127.0.0.1:0"], subprocess.PIPE, errors.fileno()) as process:
+        command = [*eddy, "serve", "--listen", "127.0.0.1:0", *options]
+        with started(command, subprocess.PIPE, errors.fileno()) as process:
             assert process.stdout
             line = process.stdout.readline()
             seconds = time.perf_counter() - began

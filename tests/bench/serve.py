@@ -9,7 +9,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from functools import partial
 
 import nats
-from client import API, connect
+from client import API, Client, connect
 from harness import Bench, Figures, Project
 from processes import Server, serving
 from report import check, duration, megabytes
@@ -64,27 +64,28 @@ async def jetstream_lanes(project: Project, _: Server) -> AsyncIterator[list[Sen
         yield [partial(jetstream.publish, subject, PAYLOAD.encode())] * IN_FLIGHT
 
 
+async def send_all(client: Client, senders: list[Send], count: int, runs_after: int) -> float:
+    """Gives the seconds until `count` are sent, and `runs_after` runs have ended since the server started."""
+    tickets, began = iter(range(count)), time.perf_counter()
+
+    async def lane(send: Send) -> None:
+        for _ in tickets:
+            await send()
+
+    await asyncio.gather(*map(lane, senders))
+    while await client.metric("eddy_runs_total") < runs_after:
+        await asyncio.sleep(0.005)
+    return time.perf_counter() - began
+
+
 def burst_row(bench: Bench, workload: str, interface: str, with_nats: bool, lanes: Lanes) -> None:
     events = bench.size(10_000, least=4)
     warm_up = events // 4
 
     async def drive(project: Project, server: Server) -> Figures:
         async with lanes(project, server) as senders, connect(server) as client:
-
-            async def send_all(count: int, runs_after: int) -> float:
-                tickets, began = iter(range(count)), time.perf_counter()
-
-                async def lane(send: Send) -> None:
-                    for _ in tickets:
-                        await send()
-
-                await asyncio.gather(*map(lane, senders))
-                while await client.metric("eddy_runs_total") < runs_after:
-                    await asyncio.sleep(0.005)
-                return time.perf_counter() - began
-
-            await send_all(warm_up, warm_up)
-            return {"seconds": await send_all(events, warm_up + events)}
+            await send_all(client, senders, warm_up, warm_up)
+            return {"seconds": await send_all(client, senders, events, warm_up + events)}
 
     figures = measure(bench, with_nats, warm_up + events, drive)
     result = f"{events / figures['seconds']:,.0f} runs/s"
