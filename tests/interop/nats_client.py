@@ -11,11 +11,11 @@ class Client:
     def __init__(self, url, **options):
         self.url, self.options = url, options
 
-    def use(self, work):
+    def use(self, work, timeout=DEADLINE):
         async def connected():
             connection = await nats.connect(self.url, allow_reconnect=False, connect_timeout=DEADLINE, **self.options)
             try:
-                return await work(connection.jetstream(timeout=DEADLINE))
+                return await work(connection.jetstream(timeout=timeout))
             finally:
                 await connection.close()
 

@@ -38,6 +38,14 @@ automations:
   take_order: { on: order, run: take }
 """
 
+DEPOT = """
+    name: depot
+    workflows:
+      ship: { params: { id: int }, steps: [stop: shipped] }
+    automations:
+      ship: { on: shop/taken, run: ship }
+"""
+
 
 def until(probe, seconds=DEADLINE):
     """Gives the first true result of `probe`."""

@@ -2,15 +2,7 @@
 
 import pytest
 from nats_client import Client
-from serving import SHOP, until
-
-DEPOT = """
-    name: depot
-    workflows:
-      ship: { params: { id: int }, steps: [stop: shipped] }
-    automations:
-      ship: { on: shop/taken, run: ship }
-"""
+from serving import DEPOT, SHOP, until
 
 
 @pytest.fixture
