@@ -10,8 +10,8 @@ timezone: UTC
 connections:
   mail:
     smtp:
-      host: smtp.example.com
-      user: reports@example.com
+      host: { env: SMTP_HOST }
+      user: { env: SMTP_USER }
       password: { env: SMTP_PASSWORD }
       from: Reports <reports@example.com>
 
