@@ -145,6 +145,17 @@ impl FromStr for Type {
     }
 }
 
+impl schemars::JsonSchema for Type {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Type".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        let names = TYPES.iter().flat_map(|known| [known.1.to_owned(), format!("{} | null", known.1)]);
+        schemars::json_schema!({ "type": "string", "format": "type", "examples": Vec::from_iter(names) })
+    }
+}
+
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}{}", self.base.name(), if self.nullable { " | null" } else { "" })

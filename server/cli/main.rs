@@ -40,7 +40,7 @@ struct Arguments {
 #[tokio::main]
 async fn main() {
     let Arguments { command, global } = Arguments::parse();
-    logging::start(matches!(command, Command::Serve(_)), global.json);
+    logging::start(matches!(command, Command::Serve(_) | Command::Worker(_)), global.json);
     let code = command.run(&global).await.unwrap_or_else(|error| report(&error, global.json));
     // Without waiting for threads that were told to stop, or freeing large tables one by one.
     std::process::exit(code as i32);

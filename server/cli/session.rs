@@ -44,6 +44,7 @@ impl Session {
             let options = SpaceOptions {
                 workers: if has_runs { setup::default_workers() } else { 0 },
                 publishes: has_runs && global.uses_nats(),
+                ..SpaceOptions::default()
             };
             match Space::open(&dir, &client.state, project.clone(), Arc::new(Worker::default()), options) {
                 Err(refusal) if refusal.status == StatusCode::LOCKED => {}
@@ -56,8 +57,14 @@ impl Session {
             match client.get("/api/v1/spaces").await {
                 Err(error) if !error.is::<Gone>() => return Err(error),
                 // A single command would leave when its own work is done, and take these runs with it.
+                // But one that waits for a task may be waiting for this very run.
                 Ok(spaces)
-                    if !has_runs || spaces.parse::<Page<SpaceView>>()?.items.iter().all(|space| space.is_served) =>
+                    if !has_runs
+                        || spaces
+                            .parse::<Page<SpaceView>>()?
+                            .items
+                            .iter()
+                            .all(|space| space.is_served || space.awaits_a_task) =>
                 {
                     if given.is_some() {
                         client.post(&path(&["reload"], &[]), &()).await?;

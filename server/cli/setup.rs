@@ -25,6 +25,9 @@ pub struct Global {
     /// Publish and take events through NATS; `local` starts a private server
     #[arg(long, global = true, value_name = "URL", env = "EDDY_NATS", hide_env_values = true)]
     pub nats: Option<String>,
+    /// How many replicas the streams that eddy makes have [default: 3 on a cluster]
+    #[arg(long, global = true, value_name = "N", env = "EDDY_NATS_REPLICAS", hide_short_help = true)]
+    nats_replicas: Option<usize>,
     /// A NATS .creds file
     #[arg(long, global = true, value_name = "FILE", env = "EDDY_NATS_CREDS", hide_short_help = true)]
     nats_creds: Option<PathBuf>,
@@ -92,6 +95,7 @@ impl Global {
                 url: url.clone(),
                 credentials: self.nats_creds.clone(),
                 ca: self.nats_ca.clone(),
+                replicas: self.nats_replicas,
                 identity: self.nats_cert.clone().zip(self.nats_key.clone()),
             },
         };

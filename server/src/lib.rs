@@ -6,6 +6,7 @@ mod history;
 mod refusal;
 mod server;
 mod services;
+mod stage;
 mod tokens;
 pub mod views;
 
@@ -13,4 +14,5 @@ pub use api::{OWN_SPACE, socket_path};
 pub use coordinator::{Space, SpaceOptions};
 pub use refusal::Refusal;
 pub use server::{Server, Tls};
+pub use stage::Stage;
 pub use tokens::Role;

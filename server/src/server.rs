@@ -93,6 +93,7 @@ impl Server {
         self.spawn(services::retention::run(space.clone()));
         self.spawn(services::neighbours::run(space.clone(), self.spaces.clone(), self.bus.clone(), hearing.clone()));
         if let Some(bus) = &self.bus {
+            self.spawn(services::offers::run(space.clone(), bus.clone()));
             self.spawn(services::inbox::run(
                 space.clone(),
                 space.name.clone(),
@@ -161,7 +162,7 @@ impl Server {
     pub async fn finish_work(&self) -> Result<usize> {
         let mut unpublished = 0;
         for space in self.spaces.iter() {
-            while let Some(chain) = { space.core.lock().engine.open_chains().next().map(|chain| chain.id) } {
+            while let Some(chain) = space.update(|core, _| core.engine.open_chains().next().map(|chain| chain.id)) {
                 space.await_chain(eddy_events::IdRef::Whole(chain), Duration::MAX).await?;
             }
             if let Some(bus) = &self.bus {

@@ -11,10 +11,12 @@ use crate::refusal::Result;
 use crate::views::TokenView;
 use crate::{Refusal, Space};
 
-/// Each may do all that the one before may.
+/// From `viewer` on, each may do all that the one before may.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
+    /// Takes runs and reports on them, and does nothing else.
+    Worker,
     /// Reads.
     Viewer,
     /// Starts, cancels and retries work.

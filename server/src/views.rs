@@ -3,6 +3,7 @@
 use eddy_events::{Fields, Id, Value};
 use eddy_spec::Diagnostic;
 use eddy_spec::config::{Batches, SnapshotScope};
+use eddy_spec::records::Progress;
 use eddy_spec::records::{Batch, ColumnTypes, Counts, Status};
 use indexmap::IndexMap;
 use jiff::Timestamp;
@@ -66,13 +67,6 @@ pub struct Failure {
     pub error: String,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Progress {
-    pub step: String,
-    pub done: u64,
-    pub total: u64,
-}
-
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct LogLine {
     #[schemars(with = "String")]
@@ -88,6 +82,8 @@ pub struct SpaceView {
     pub is_served: bool,
     pub definitions: String,
     pub open_runs: usize,
+    /// Whether a single command is waiting for another workflow's task.
+    pub awaits_a_task: bool,
     /// What is wrong with the files as they now are. The last good definitions keep running.
     pub problems: Vec<Diagnostic>,
 }
@@ -175,4 +171,18 @@ pub struct AuditEntry {
     pub by: String,
     pub action: String,
     pub target: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct WorkerView {
+    pub name: String,
+    pub labels: Vec<String>,
+    /// How many runs it may execute at once.
+    pub slots: usize,
+    pub running: usize,
+    pub is_draining: bool,
+    /// Whether these are the server's own threads.
+    pub is_local: bool,
+    #[schemars(with = "String")]
+    pub seen_at: Timestamp,
 }

@@ -116,6 +116,16 @@ impl Catalog {
         Ok(catalog)
     }
 
+    /// A copy of the space's own snapshots and the kept parameters, which holds none of this one's tables.
+    pub fn fork(&self) -> Self {
+        let mut copy = Self { kept: self.kept.clone(), ..Self::default() };
+        for (key, shelf) in self.shelves().filter(|shelf| shelf.0.chain == 0) {
+            copy.shelves.entry(key.clone()).or_default().0.head = shelf.head.clone();
+            shelf.batches().for_each(|batch| copy.shelve(key, batch.clone()));
+        }
+        copy
+    }
+
     pub fn shelf(&self, key: &ShelfKey) -> Option<&Shelf> {
         self.shelves.get(key).map(|shelf| &shelf.0)
     }

@@ -15,6 +15,8 @@ pub enum Prefix {
     Event = b'e',
     /// By path: what a watch has seen of a file.
     File = b'f',
+    /// By run, time and count: lines that its programs printed.
+    Log = b'g',
     /// By run and blob: a table that the run's journal needs.
     Hold = b'h',
     /// By a hash of the client's key: what its first request started.
@@ -27,6 +29,10 @@ pub enum Prefix {
     Ledger = b'l',
     /// By name: single values, such as the format version.
     Meta = b'm',
+    /// By caller: edits that are not published.
+    Draft = b'n',
+    /// By date, workflow and step: when a task that others may wait for succeeded.
+    Task = b'o',
     /// By automation and key, then by event for what the pattern has gathered.
     Pattern = b'p',
     /// By number.
@@ -35,6 +41,8 @@ pub enum Prefix {
     Snapshot = b's',
     /// By name.
     Token = b't',
+    /// By name.
+    User = b'u',
     /// By run (0 for `once_per`) and a hash of the mail and its recipient.
     Delivery = b'v',
     /// By name: a workflow's last run and its schedule's last slot.

@@ -32,7 +32,7 @@ pub struct Store(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     pub dir: PathBuf,
-    pub tree: Tree,
+    pub tree: Arc<Tree>,
     pub queue: Mutex<Queue>,
     pub wake_writer: Condvar,
     pub synced: Condvar,
@@ -40,7 +40,7 @@ pub(crate) struct Shared {
     /// Held by the writer for a whole commit, and by a backup to keep the disk as it is.
     pub committing: Mutex<()>,
     was_stopped_cleanly: bool,
-    lock: File,
+    lock: Option<File>,
 }
 
 #[derive(Default)]
@@ -103,7 +103,25 @@ impl Store {
         let mut lock = open::lock(dir)?;
         let was_stopped_cleanly = lock.metadata()?.len() == 0;
         lock.write_all(b".")?;
-        let tree = open::open_tree(dir)?;
+        let store = Self::on(dir, open::open_tree(dir)?.into(), Some(lock), was_stopped_cleanly)?;
+        let for_writer = store.clone();
+        std::thread::Builder::new().name("store".into()).spawn(move || writer::run(&for_writer.0))?;
+        Ok(store)
+    }
+
+    /// A store that keeps nothing, and has no writer: what is submitted is applied once somebody waits for it.
+    pub fn scratch(dir: &Path) -> Result<Self> {
+        Self::on(dir, Tree::scratch(&dir.join(open::STORE_DIR))?.into(), None, true)
+    }
+
+    /// A scratch store as a crash would leave it. This one takes nothing more.
+    pub fn crash(&self) -> Result<Self> {
+        let mut queue = self.0.queue.lock();
+        (queue.pending, queue.latest, queue.is_closed) = (Group::default(), queue.durable, true);
+        Self::on(&self.0.dir, self.0.tree.clone(), None, false)
+    }
+
+    fn on(dir: &Path, tree: Arc<Tree>, lock: Option<File>, was_stopped_cleanly: bool) -> Result<Self> {
         std::fs::create_dir_all(dir.join(open::TABLES_DIR))?;
         let names = std::fs::read_dir(dir.join(open::TABLES_DIR))?.flatten().map(|entry| entry.file_name());
         let queue = Queue { files: names.filter_map(|name| name.to_str()?.parse().ok()).collect(), ..Queue::default() };
@@ -120,10 +138,7 @@ impl Store {
             was_stopped_cleanly,
             lock,
         };
-        let store = Self(Arc::new(shared));
-        let for_writer = store.clone();
-        std::thread::Builder::new().name("store".into()).spawn(move || writer::run(&for_writer.0))?;
-        Ok(store)
+        Ok(Self(Arc::new(shared)))
     }
 
     /// Makes all that was submitted durable, and takes nothing more.
@@ -133,7 +148,7 @@ impl Store {
         drop(queue);
         self.wait(self.latest());
         self.0.wake_writer.notify_one();
-        _ = self.0.lock.set_len(0);
+        self.0.lock.iter().for_each(|lock| _ = lock.set_len(0));
     }
 
     pub fn dir(&self) -> &Path {
@@ -164,7 +179,11 @@ impl Store {
         let mut queue = self.0.queue.lock();
         if ticket > queue.wanted.max(queue.durable) {
             queue.wanted = ticket;
-            self.0.wake_writer.notify_one();
+            if self.0.tree.is_scratch() {
+                writer::write_pending(&self.0, queue)
+            } else {
+                _ = self.0.wake_writer.notify_one()
+            }
         }
     }
 
@@ -189,6 +208,9 @@ impl Store {
         let is_behind = |queue: &mut Queue| {
             queue.pending.records.len() > MAX_PENDING_RECORDS || queue.pending.new_files.len() > MAX_PENDING_FILES
         };
+        if self.0.tree.is_scratch() && is_behind(&mut self.0.queue.lock()) {
+            self.ask_for(self.latest());
+        }
         self.0.synced.wait_while(&mut self.0.queue.lock(), is_behind);
     }
 
@@ -209,6 +231,20 @@ impl Store {
     /// The durable keys that start with `start`, in order.
     pub fn keys(&self, start: &Key) -> impl DoubleEndedIterator<Item = Result<Key>> + use<> {
         self.0.tree.db.scan_prefix(&start.0).keys().map(|key| Ok(Key(key?.to_vec())))
+    }
+
+    /// The durable keys of this kind whose first number is in `numbers`, in order.
+    pub fn keys_within(
+        &self,
+        prefix: Prefix,
+        numbers: std::ops::Range<u64>,
+    ) -> impl Iterator<Item = Result<Key>> + use<> {
+        self.0
+            .tree
+            .db
+            .range(prefix.number(numbers.start).0..prefix.number(numbers.end).0)
+            .keys()
+            .map(|key| Ok(Key(key?.to_vec())))
     }
 
     /// The durable records whose keys start with `start`, in order.

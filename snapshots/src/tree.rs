@@ -16,7 +16,8 @@ const CHUNKED: u8 = 1;
 
 pub(crate) struct Tree {
     pub db: sled::Db,
-    file: File,
+    /// Absent for a scratch tree, which is never synced.
+    file: Option<File>,
     /// Held to write, and to read what spans several keys.
     pub applying: RwLock<()>,
 }
@@ -34,7 +35,17 @@ impl Tree {
             }
         }
         let db = sled::Config::new().path(dir).cache_capacity(CACHE_BYTES).open()?;
-        Ok(Self { db, file: File::open(dir.join("db"))?, applying: RwLock::new(()) })
+        Ok(Self { db, file: Some(File::open(dir.join("db"))?), applying: RwLock::new(()) })
+    }
+
+    pub fn scratch(dir: &Path) -> Result<Self> {
+        let db =
+            sled::Config::new().path(dir).cache_capacity(CACHE_BYTES).flush_every_ms(None).temporary(true).open()?;
+        Ok(Self { db, file: None, applying: RwLock::new(()) })
+    }
+
+    pub fn is_scratch(&self) -> bool {
+        self.file.is_none()
     }
 
     pub fn get(&self, key: &Key) -> Result<Option<Vec<u8>>> {
@@ -83,8 +94,9 @@ impl Tree {
         let applying = self.applying.write();
         self.db.apply_batch(batch)?;
         drop(applying);
+        let Some(file) = &self.file else { return Ok(()) };
         // On Linux, sled's own flush only starts the write-back.
         self.db.flush()?;
-        Ok(self.file.sync_data()?)
+        Ok(file.sync_data()?)
     }
 }

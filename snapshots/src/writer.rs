@@ -5,7 +5,10 @@ use std::io::Write;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::MutexGuard;
+
 use crate::ledger::{SLOT_BYTES, SLOTS_A_PAGE};
+use crate::store::Queue;
 use crate::store::{Group, Shared};
 use crate::tree::Tree;
 use crate::{Result, Slot, open};
@@ -21,21 +24,25 @@ pub(crate) fn run(store: &Shared) {
             return;
         }
         store.wake_writer.wait_while_until(&mut queue, |queue| queue.wanted <= queue.durable, Instant::now() + MAX_LAG);
-        let (group, ticket) = (Arc::new(std::mem::take(&mut queue.pending)), queue.latest);
-        queue.in_flight = group.clone();
-        drop(queue);
-
-        if let Err(error) = commit(store, &group) {
-            // After a failed sync nobody knows what the disk holds; a restart reads what is there.
-            tracing::error!("{error}. Stopping, with nothing lost that was acknowledged");
-            std::process::exit(1);
-        }
-        let mut queue = store.queue.lock();
-        (queue.durable, queue.in_flight) = (ticket, Arc::default());
-        drop(queue);
-        store.synced.notify_all();
-        store.durable.send_replace(ticket);
+        write_pending(store, queue);
     }
+}
+
+pub(crate) fn write_pending(store: &Shared, mut queue: MutexGuard<Queue>) {
+    let (group, ticket) = (Arc::new(std::mem::take(&mut queue.pending)), queue.latest);
+    queue.in_flight = group.clone();
+    drop(queue);
+
+    if let Err(error) = commit(store, &group) {
+        // After a failed sync nobody knows what the disk holds; a restart reads what is there.
+        tracing::error!("{error}. Stopping, with nothing lost that was acknowledged");
+        std::process::exit(1);
+    }
+    let mut queue = store.queue.lock();
+    (queue.durable, queue.in_flight) = (ticket, Arc::default());
+    drop(queue);
+    store.synced.notify_all();
+    store.durable.send_replace(ticket);
 }
 
 fn commit(store: &Shared, group: &Group) -> Result<()> {
@@ -44,7 +51,9 @@ fn commit(store: &Shared, group: &Group) -> Result<()> {
     for (id, parts) in &group.new_files {
         let mut file = File::create(store.file_of(*id))?;
         parts.iter().try_for_each(|part| file.write_all(part))?;
-        file.sync_data()?;
+        if !store.tree.is_scratch() {
+            file.sync_data()?;
+        }
     }
     if !group.new_files.is_empty() {
         File::open(store.dir.join(open::TABLES_DIR))?.sync_all()?;

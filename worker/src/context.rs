@@ -9,8 +9,10 @@ use eddy_spec::records::Iterations;
 use eddy_spec::{Bound, MAIN, Step};
 use eddy_tables::Table;
 use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
 
-use crate::frame::{Deadline, Frame, Setting, Slot};
+use crate::frame::{Frame, Setting, Slot};
 use crate::halt::{Halt, Result};
 use crate::run::Run;
 use crate::steps;
@@ -32,8 +34,8 @@ pub struct Output {
     pub iterations: Option<Iterations>,
     /// For a step that has failed and still has results.
     pub error: Option<String>,
-    /// Whether another attempt could double an effect.
-    pub is_final: bool,
+    /// The file that it exported.
+    pub file: Option<String>,
 }
 
 impl Output {
@@ -63,6 +65,17 @@ pub struct Context<'a> {
     pub wanted: &'a [&'static str],
     /// The input as templates see it, once one has asked.
     pub rows: OnceLock<std::result::Result<Bound, String>>,
+    pub effect: Mutex<Effect>,
+}
+
+/// How an attempt's outside effect stands.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Effect {
+    #[default]
+    None,
+    Begun,
+    /// Another attempt could double it.
+    Unknown,
 }
 
 impl Context<'_> {
@@ -74,14 +87,23 @@ impl Context<'_> {
         if self.run.host.is_interrupted() {
             return Err(Halt::Interrupted);
         }
-        self.setting.deadline.map_or(Ok(()), Deadline::check)
+        self.setting.deadline.map_or(Ok(()), |deadline| deadline.check(self.now()))
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.run.host.now()
     }
 
     /// Gives up the worker until `time`, unless that is so soon that sleeping costs less.
     pub fn pause_until(&self, time: Timestamp) -> Result<()> {
         let time = self.setting.deadline.map_or(time, |deadline| deadline.at.min(time));
-        while let Ok(left) = std::time::Duration::try_from(time.duration_since(Timestamp::now())) {
-            if !self.setting.transaction.is_iteration() || left > SHORT_PAUSE.unsigned_abs() {
+        while let Ok(left) = std::time::Duration::try_from(time.duration_since(self.now())) {
+            let is_short = self.setting.transaction.is_iteration() && left <= SHORT_PAUSE.unsigned_abs();
+            if left.is_zero() {
+                break;
+            }
+            // A database transaction cannot be put aside, and a virtual clock moves only while no step runs.
+            if self.run.job.rehearsal.is_some() || !(is_short || self.setting.database.is_some()) {
                 return Err(Halt::waiting(time));
             }
             self.may_go_on()?;
@@ -90,17 +112,48 @@ impl Context<'_> {
         self.may_go_on()
     }
 
-    /// Journals that an outside effect begins. False where it has begun before, and may not be repeated.
-    pub fn begin_effect(&self) -> Result<bool> {
-        let (transaction, path) =
-            (self.setting.transaction, format!("{}effect@{}", self.setting.path, self.setting.round));
-        if !self.step.idempotent && self.run.job.journal.contains_key(&path) {
-            return Ok(false);
+    /// An effect that was cut off stays unknown through `retry`, until the run is retried by hand.
+    fn effect_paths(&self) -> [String; 2] {
+        let Setting { path, round, .. } = &self.setting;
+        [format!("{path}effect@{round}"), format!("{path}unknown@{}", self.run.job.run.retries)]
+    }
+
+    /// Fails where the effect has begun before, and may not be repeated.
+    pub fn refuse_repeat(&self) -> Result<()> {
+        match self.effect_paths().iter().any(|path| self.run.job.journal.contains_key(path)) && !self.step.idempotent {
+            true => Err(self.unknown_outcome("eddy stopped while this step ran")),
+            false => Ok(()),
         }
-        transaction.note(path, Entry::Effect);
-        transaction.suspend()?;
+    }
+
+    pub fn unknown_outcome(&self, reason: &str) -> Halt {
+        if self.step.idempotent {
+            return reason.to_owned().into();
+        }
+        let [_, path] = self.effect_paths();
+        self.setting.transaction.note(path, Entry::Effect);
+        *self.effect.lock() = Effect::Unknown;
+        format!(
+            "{reason}, so its outcome is unknown; check, then `eddy runs retry`, or mark the step `idempotent: true`"
+        )
+        .into()
+    }
+
+    /// Journals that an outside effect begins.
+    pub fn begin_effect(&self) -> Result<()> {
+        self.refuse_repeat()?;
+        let [path, _] = self.effect_paths();
+        self.setting.transaction.note(path, Entry::Effect);
+        self.setting.transaction.suspend()?;
         self.run.host.sync()?;
-        Ok(true)
+        *self.effect.lock() = Effect::Begun;
+        Ok(())
+    }
+
+    /// Names this step in this run, for another system, the same way after a crash.
+    pub fn identity(&self, detail: &str) -> String {
+        let digest = Sha256::digest(format!("{} {} {detail}", self.run.job.run.id, self.setting.lasting_path()));
+        format!("{digest:x}")[..32].into()
     }
 
     pub fn perform(&self) -> Result<Option<Output>> {
@@ -116,8 +169,11 @@ impl Context<'_> {
             let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             Err(format!("eddy itself failed: {}; please report this", message.unwrap_or("a panic")).into())
         });
-        // A late result counts as none, and an error that a cancel caused is no failure.
-        self.may_go_on()?;
+        // A late result counts as none, unless it tells of an effect; an error that a cancel caused is no failure.
+        let effect = *self.effect.lock();
+        if effect == Effect::None || (effect == Effect::Begun && result.is_err()) || self.run.host.is_interrupted() {
+            self.may_go_on()?;
+        }
         result.map(Some)
     }
 }

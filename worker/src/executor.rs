@@ -7,19 +7,21 @@ use eddy_spec::{Problem, Project};
 use eddy_tables::{ReadOptions, WriteOptions, sql};
 
 use crate::cache::Cache;
+use crate::connections::Connections;
 use crate::mail::Mailer;
 use crate::run::Run;
-use crate::steps::snapshots::{fit, union};
+use crate::steps::snapshots::{fit, union, with_batch_columns};
 
 #[derive(Default)]
 pub struct Worker {
-    cache: Cache,
-    mailer: Mailer,
+    pub(crate) cache: Cache,
+    pub(crate) mailer: Mailer,
+    pub(crate) connections: Connections,
 }
 
 impl Executor for Worker {
     fn execute(&self, job: Job, host: &dyn Host) -> Outcome {
-        Run::new(&job, host, &self.cache, &self.mailer).execute()
+        Run::new(&job, host, self).execute()
     }
 
     fn forget(&self, blobs: &[BlobId]) {
@@ -27,10 +29,7 @@ impl Executor for Worker {
     }
 
     fn check(&self, project: &Project) -> Vec<Problem> {
-        let steps = project
-            .workflows
-            .values()
-            .flat_map(|workflow| [workflow.body.all_steps(), workflow.handlers.all_steps()].concat());
+        let steps = project.workflows.values().flat_map(|workflow| workflow.all_steps());
         let problems = steps.flat_map(|step| {
             let check = if matches!(step.action, Action::Sql(_)) { sql::check_query } else { sql::check_expression };
             step.action
@@ -42,17 +41,27 @@ impl Executor for Worker {
     }
 
     fn render(&self, view: SnapshotView, blobs: &dyn Blobs) -> Result<Vec<u8>, String> {
-        let (mut tables, mut start) = (Vec::new(), 0);
+        let is_in_order = view.sort.is_none() && !view.batch_columns;
+        let (mut tables, mut start, wanted) =
+            (Vec::new(), 0, if is_in_order { view.rows.clone() } else { 0..usize::MAX });
         for batch in &view.batches {
-            let rows = view.rows.start.saturating_sub(start)..view.rows.end.saturating_sub(start);
+            let rows = wanted.start.saturating_sub(start)..wanted.end.saturating_sub(start);
             start += batch.table.rows as usize;
             if rows.start <= batch.table.rows as usize && (rows.end > 0 || tables.is_empty()) {
                 tables.push(self.cache.load(batch.table, blobs)?.slice(rows));
             }
         }
+        let mut table = union(&tables, view.definition)?;
+        if view.batch_columns {
+            table = with_batch_columns(table, &view.batches);
+        }
+        if let Some((column, is_descending)) = &view.sort {
+            table = sql::first_by(&table, column, *is_descending, view.rows.end)?;
+        }
+        let table = if is_in_order { table } else { table.slice(view.rows) };
         let mut bytes = Vec::new();
         let options = WriteOptions { formulas: Formulas::Escape, ..WriteOptions::default() };
-        eddy_tables::write(&[("Sheet1", union(&tables, view.definition)?)], view.format, options, &mut bytes)?;
+        eddy_tables::write(&[("Sheet1", table)], view.format, options, &mut bytes)?;
         Ok(bytes)
     }
 

@@ -7,7 +7,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use eddy_events::Id;
-use eddy_spec::protocol::{Entry, Job};
+use eddy_spec::protocol::{Entry, Host, Job};
 use parking_lot::Mutex;
 
 use crate::halt::Result;
@@ -17,6 +17,8 @@ const MANY_FILES: usize = 16;
 
 pub struct Exports {
     run: Id,
+    /// Each remote holder of the run has temporary names of its own, so that a late one spoils nothing.
+    fence: u32,
     /// Each file's temporary and final path.
     unsettled: Mutex<Vec<(PathBuf, PathBuf)>>,
     /// Folders that have gained a folder.
@@ -33,6 +35,7 @@ impl Exports {
         });
         Self {
             run: job.run.id,
+            fence: job.run.lease.as_ref().map_or(0, |lease| lease.fence),
             unsettled: Mutex::default(),
             grown: Mutex::default(),
             owners: Mutex::new(files.collect()),
@@ -77,8 +80,14 @@ impl Exports {
             std::fs::create_dir_all(folder).map_err(failed)?;
         }
         // The same name on every attempt, so that a resumed run takes over what a crash left.
-        let temporary = folder
-            .join(format!(".eddy-{:016x}.tmp", BuildHasherDefault::<DefaultHasher>::new().hash_one((self.run, step))));
+        let named = |fence: u32| {
+            folder.join(format!(
+                ".eddy-{:016x}.tmp",
+                BuildHasherDefault::<DefaultHasher>::new().hash_one((self.run, step, fence))
+            ))
+        };
+        (self.fence.saturating_sub(8).max(1)..self.fence).for_each(|earlier| _ = std::fs::remove_file(named(earlier)));
+        let temporary = named(self.fence);
         let written = (|| {
             let file = File::create(&temporary).map_err(failed)?;
             existing.map_or(Ok(()), |existing| file.set_permissions(existing.permissions())).map_err(failed)?;
@@ -95,7 +104,7 @@ impl Exports {
     }
 
     /// Makes every file written so far durable under its real name.
-    pub fn settle(&self) -> Result<()> {
+    pub fn settle(&self, host: &dyn Host) -> Result<()> {
         let mut unsettled = self.unsettled.lock();
         if unsettled.is_empty() {
             return Ok(());
@@ -103,7 +112,10 @@ impl Exports {
         let mut folders = std::mem::take(&mut *self.grown.lock());
         folders.extend(unsettled.iter().filter_map(|file| file.1.parent()).map(PathBuf::from));
         let files: Vec<&Path> = unsettled.iter().map(|file| file.0.as_path()).collect();
-        let settled = sync(&files, &folders).and_then(|()| {
+        let synced = sync(&files, &folders);
+        // A holder that has lost the run must not replace what the next one wrote.
+        host.sync()?;
+        let settled = synced.and_then(|()| {
             // A step that was tried again has its one temporary file listed twice.
             let mut renamed = BTreeSet::new();
             unsettled

@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use crate::halt::{Halt, Result};
 use crate::handlers::Handled;
 use crate::run::Run;
+use crate::steps::database::Database;
 use crate::transaction::Transaction;
 
 /// A step's table, or the reason why it has none.
@@ -56,8 +57,8 @@ impl Deadline {
         Self { at: length.after(start), of, length }
     }
 
-    pub fn check(self) -> Result<()> {
-        if Timestamp::now() < self.at {
+    pub fn check(self, now: Timestamp) -> Result<()> {
+        if now < self.at {
             return Ok(());
         }
         Err(format!("{} timed out after {}; raise its `timeout`, or give it less to do", self.of, self.length).into())
@@ -146,6 +147,15 @@ pub struct Setting<'a> {
     /// In a loop over rows, a table of the one row.
     pub row: Option<Table>,
     pub handled: Option<&'a Handled>,
+    /// The open `transaction` that it is in.
+    pub database: Option<&'a Database>,
+}
+
+impl Setting<'_> {
+    /// Without the part that is new for each attempt at a `transaction`.
+    pub fn lasting_path(&self) -> String {
+        self.path.split_inclusive('/').filter(|part| !part.starts_with('~')).collect()
+    }
 }
 
 pub struct Frame<'a> {

@@ -6,7 +6,6 @@ use eddy_spec::config::OnError;
 use eddy_spec::protocol::Entry;
 use eddy_spec::records::{Status, StepRecord};
 use eddy_spec::{Block, Handlers, Occasion, Workflow};
-use jiff::Timestamp;
 
 use crate::frame::{Finished, Frame, Setting, Slot};
 use crate::halt::{Halt, Result};
@@ -81,7 +80,7 @@ impl Subject<'_> {
 
     /// Whether the handler succeeded.
     fn run(&self, block: &Block, occasion: Occasion, transaction: &Transaction, path: &str) -> Result<bool> {
-        let (record, started_at) = (&self.finished.record, Timestamp::now());
+        let (record, started_at) = (&self.finished.record, transaction.run.host.now());
         let handled = Handled {
             occasion,
             step: Some(record.id.clone()).filter(|id| !id.is_empty()),
@@ -91,11 +90,18 @@ impl Subject<'_> {
             holds_up_nothing: record.error.is_some()
                 && occasion != Occasion::Retry
                 && !self.setting.transaction.is_iteration()
+                && self.setting.database.is_none()
                 && self.place.is_none_or(|(frame, at)| frame.block.steps[at].on_error == OnError::Fail),
         };
         // With no deadline, so that a timeout can be told of.
-        let setting =
-            Setting { transaction, path: path.into(), deadline: None, handled: Some(&handled), ..self.setting.clone() };
+        let setting = Setting {
+            transaction,
+            path: path.into(),
+            deadline: None,
+            handled: Some(&handled),
+            database: self.setting.database.filter(|_| record.error.is_none()),
+            ..self.setting.clone()
+        };
         let mut frame = Frame::new(block, self.place.map(|place| place.0), setting, self.input.clone(), false);
         frame.subject = self.place.map(|place| (place.1, self.finished.clone()));
         let error = match frame.run() {
@@ -108,16 +114,29 @@ impl Subject<'_> {
         let id = self.place.map_or(occasion.name().into(), |_| format!("{}.{}", record.id, occasion.name()));
         run.report_handler(StepRecord {
             error: Some(error),
-            ..StepRecord::new(id, occasion.name(), Status::Failed, started_at)
+            ..StepRecord::new(id, occasion.name(), Status::Failed, started_at, run.host.now())
         });
         Ok(false)
     }
 }
 
+fn run_body(workflow: &Workflow, setting: Setting, input: Slot, result_wanted: bool) -> Result<Slot> {
+    let is_missing = |name: &&String| setting.transaction.run.job.rehearsal.is_none() && std::env::var(name).is_err();
+    let missing = Vec::from_iter(workflow.body.access.variables.iter().filter(is_missing).map(String::as_str));
+    if !missing.is_empty() {
+        return Err(format!(
+            "these environment variables are not set, so no step was started: {}; set them where eddy runs",
+            missing.join(", ")
+        )
+        .into());
+    }
+    Frame::new(&workflow.body, None, setting, input, result_wanted).run()
+}
+
 /// Gives the last step's table.
 pub fn run_workflow(workflow: &Workflow, setting: Setting, input: Slot, result_wanted: bool) -> Result<Slot> {
     if workflow.handlers.is_empty() {
-        return Frame::new(&workflow.body, None, setting, input, result_wanted).run();
+        return run_body(workflow, setting, input, result_wanted);
     }
     let (run, failure_path) = (setting.transaction.run, format!("{}failure@{}", setting.path, setting.round));
     let (record, result) = match run.job.journal.get(&failure_path) {
@@ -126,8 +145,8 @@ pub fn run_workflow(workflow: &Workflow, setting: Setting, input: Slot, result_w
             (record.clone(), Err(Halt::Failed { step, error: record.error.clone().unwrap_or_default() }))
         }
         _ => {
-            let result = Frame::new(&workflow.body, None, setting.clone(), input.clone(), result_wanted).run();
-            let mut record = StepRecord::new(String::new(), "", Status::Succeeded, Timestamp::now());
+            let result = run_body(workflow, setting.clone(), input.clone(), result_wanted);
+            let mut record = StepRecord::new(String::new(), "", Status::Succeeded, run.host.now(), run.host.now());
             match &result {
                 Ok(_) | Err(Halt::Stopped(_)) => {}
                 Err(Halt::Failed { step, error }) => {

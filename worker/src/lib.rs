@@ -1,6 +1,7 @@
 //! Executes one run. It never opens the store: all that it reads and commits goes through a `Host`.
 
 mod cache;
+mod connections;
 mod context;
 mod executor;
 mod files;
@@ -8,12 +9,15 @@ mod frame;
 mod halt;
 mod handlers;
 mod mail;
+mod process;
+pub mod remote;
 mod run;
-mod sandbox;
+
 mod scope;
 mod step;
 mod steps;
 mod transaction;
 
+pub use connections::test_connection;
 pub use executor::Worker;
-pub use mail::test_connection;
+pub use steps::rehearsal::{records, table_of};

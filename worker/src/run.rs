@@ -1,22 +1,25 @@
 //! One attempt at a run, from its journal to its outcome.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::OnceLock;
 
 use bytes::Bytes;
 use eddy_spec::protocol::{Blobs, Commit, End, Entry, Host, Job, Lease, Outcome};
 use eddy_spec::records::{BlobId, StepRecord, TableRef};
-use eddy_spec::{Project, Span};
+use eddy_spec::{Project, Sandbox, Span};
 use eddy_tables::Table;
 use parking_lot::Mutex;
 
+use crate::Worker;
 use crate::cache::Cache;
+use crate::connections::Connections;
 use crate::files::Exports;
 use crate::frame::{Deadline, Params, Setting, Slot};
 use crate::halt::{Halt, Result};
 use crate::handlers::run_workflow;
 use crate::mail::Mailer;
-use crate::sandbox::Sandbox;
+
 use crate::steps::moves;
 use crate::transaction::Transaction;
 
@@ -29,6 +32,7 @@ pub struct Run<'a> {
     pub host: &'a dyn Host,
     pub exports: Exports,
     pub mailer: &'a Mailer,
+    pub connections: &'a Connections,
     /// Held to commit, and to read stored and staged state as one.
     pub turn: Mutex<()>,
     pub report: Mutex<Report>,
@@ -42,15 +46,25 @@ pub struct Run<'a> {
 #[derive(Default)]
 pub struct Report {
     pub steps: std::collections::BTreeMap<usize, StepRecord>,
+    pub running: std::collections::BTreeMap<usize, StepRecord>,
     pub has_changed: bool,
     pub failures: Vec<(String, String)>,
     moved: Vec<String>,
 }
 
+impl Report {
+    /// With those that are under way.
+    pub fn so_far(&self) -> Vec<StepRecord> {
+        let all: std::collections::BTreeMap<_, _> = self.steps.iter().chain(&self.running).collect();
+        all.into_values().cloned().collect()
+    }
+}
+
 impl<'a> Run<'a> {
-    pub fn new(job: &'a Job, host: &'a dyn Host, cache: &'a Cache, mailer: &'a Mailer) -> Self {
+    pub fn new(job: &'a Job, host: &'a dyn Host, worker: &'a Worker) -> Self {
+        let Worker { cache, mailer, connections } = worker;
         let (turn, report, unsent, sandbox) = Default::default();
-        Self { job, host, exports: Exports::new(job), mailer, turn, report, cache, unsent, sandbox }
+        Self { job, host, exports: Exports::new(job), mailer, connections, turn, report, cache, unsent, sandbox }
     }
 
     pub fn project(&self) -> &'a Project {
@@ -58,7 +72,14 @@ impl<'a> Run<'a> {
     }
 
     pub fn sandbox(&self) -> &Sandbox {
-        self.sandbox.get_or_init(|| Sandbox::new(self.project(), &self.job.state))
+        self.sandbox.get_or_init(|| {
+            Sandbox::new(self.project(), &self.job.state).under(self.job.rehearsal.as_ref().map(|it| it.folder.clone()))
+        })
+    }
+
+    /// Puts the exported files in place.
+    pub fn settle(&self) -> Result<()> {
+        self.exports.settle(self.host)
     }
 
     pub fn place(&self, span: Span) -> String {
@@ -76,7 +97,7 @@ impl<'a> Run<'a> {
             Err(Halt::Waiting(until)) => End::Waiting { until: until.0 },
             Err(Halt::Failed { step, error }) => End::Failed { step, error },
             Err(Halt::Stopped(_) | Halt::Interrupted) => {
-                return Outcome { end: End::Interrupted, commit: Commit::default() };
+                return Outcome::interrupted();
             }
         };
         let commit =
@@ -86,7 +107,7 @@ impl<'a> Run<'a> {
             Err(Halt::Failed { step, error }) => {
                 Outcome { end: End::Failed { step, error }, commit: Commit::default() }
             }
-            Err(_) => Outcome { end: End::Interrupted, commit: Commit::default() },
+            Err(_) => Outcome::interrupted(),
         }
     }
 
@@ -107,6 +128,7 @@ impl<'a> Run<'a> {
             item: None,
             row: None,
             handled: None,
+            database: None,
         };
         match run_workflow(workflow, setting, Slot::Missing(NO_INPUT.into()), false) {
             Err(Halt::Stopped(message)) => Ok(Some(message)),
@@ -116,7 +138,7 @@ impl<'a> Run<'a> {
 
     /// A file is moved only once the commit is on disk, so a run with moves commits before it ends.
     fn succeed(&self, transaction: &Transaction) -> Result<()> {
-        self.exports.settle()?;
+        self.settle()?;
         let staged = transaction.moves();
         if staged.is_empty() {
             return Ok(());
@@ -158,6 +180,12 @@ impl<'a> Run<'a> {
     }
 
     fn carry_out(&self, files: &[(String, String)]) -> Result<()> {
+        if let Some(rehearsal) = &self.job.rehearsal {
+            // The project's own files stay where they are.
+            return moves::carry_out(&Vec::from_iter(
+                files.iter().filter(|file| Path::new(&file.0).starts_with(&rehearsal.folder)).cloned(),
+            ));
+        }
         moves::carry_out(files)?;
         self.report.lock().moved.extend(files.iter().filter(|(from, to)| from != to).map(|file| file.0.clone()));
         Ok(())
@@ -192,14 +220,9 @@ impl<'a> Run<'a> {
         if self.host.is_interrupted() {
             return Err(Halt::Interrupted);
         }
-        self.exports.settle()?;
-        let named = commit
-            .writes
-            .iter()
-            .filter_map(|write| write.blob())
-            .chain(commit.journal.iter().flat_map(|entry| entry.1.blobs()));
+        self.settle()?;
         let mut unsent = self.unsent.lock();
-        commit.blobs = named.filter_map(|id| unsent.remove_entry(&id)).collect();
+        commit.blobs = commit.named_blobs().filter_map(|id| unsent.remove_entry(&id)).collect();
         let mut report = self.report.lock();
         commit.steps = std::mem::take(&mut report.has_changed).then(|| report.steps.values().cloned().collect());
         (commit.failures, commit.moved) = (std::mem::take(&mut report.failures), std::mem::take(&mut report.moved));

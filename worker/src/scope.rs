@@ -17,6 +17,10 @@ impl Scope for Context<'_> {
             "vars" => Some(self.run.project().vars.bind(reference)?),
             "run" => Some(Bound::record(Arc::new(self.run_fields()))),
             "rows" => Some(self.rows.get_or_init(|| Ok(Bound::rows(Arc::new(self.table("input")?)))).clone()?),
+            "env" => {
+                let values = reference.members().map(|name| (name.into(), std::env::var(name).ok().into()));
+                Some(Bound::record(Arc::new(values.collect())))
+            }
             "item" => self.setting.item.clone().map(Bound::columns),
             "row" => self.setting.row.clone().map(|row| Bound::row(Arc::new(row), 0)),
             "step" => self.setting.handled.map(|handled| {

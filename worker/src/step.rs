@@ -5,13 +5,15 @@ use std::sync::{Arc, OnceLock};
 use eddy_spec::config::{Action, OnError};
 use eddy_spec::protocol::{Attempt, Entry, StepEntry};
 use eddy_spec::records::{Status, StepRecord};
+use eddy_spec::rehearsal::{Preview, Rehearsal};
 use eddy_spec::{MAIN, Occasion};
 use jiff::Timestamp;
 
-use crate::context::{Context, Output};
+use crate::context::{Context, Effect, Output};
 use crate::frame::{Deadline, Finished, Frame, Setting, Slot};
 use crate::halt::{Halt, Result};
 use crate::handlers::Subject;
+use crate::steps::rehearsal;
 use crate::transaction::Unsaved;
 
 impl<'a> Frame<'a> {
@@ -29,8 +31,16 @@ impl<'a> Frame<'a> {
             self.report(at, &entry.record);
             return self.fail(at, &path, &Arc::new(replay(entry)));
         }
-        let (attempt, result) = self.attempts(at, &path);
-        let mut record = StepRecord::new(step.id.clone(), step.action_name, Status::Succeeded, attempt.starts_at);
+        if self.setting.path.is_empty() && step.action.may_take_long() {
+            let running =
+                StepRecord::new(step.id.clone(), &step.action_name, Status::Running, run.host.now(), Timestamp::MIN);
+            let mut report = run.report.lock();
+            report.running.insert(at, running);
+            run.host.show_steps(report.so_far());
+        }
+        let (attempt, result, effect) = self.attempts(at, &path);
+        let mut record =
+            StepRecord::new(step.id.clone(), &step.action_name, Status::Succeeded, attempt.starts_at, run.host.now());
         record.retries = attempt.failed;
         let (mut output, mut stop) = (Output::default(), None);
         match result {
@@ -46,6 +56,7 @@ impl<'a> Frame<'a> {
         }
         (record.rows, record.iterations) = (output.rows.map(|rows| rows as u64), output.iterations);
         (record.note, record.error) = (output.note.take(), output.error.take().map(|error| run.project().mask(&error)));
+        record.file = output.file.take();
         if let Some(error) = &record.error {
             record.status = Status::Failed;
             tracing::info!(run = run.job.run.number, step = step.id, "step failed: {error}");
@@ -58,6 +69,22 @@ impl<'a> Frame<'a> {
             return Err(halt);
         }
 
+        if let Some(rehearsal) = self.watching(&path) {
+            let slot = output
+                .tables
+                .into_iter()
+                .find(|table| table.0 == MAIN)
+                .map_or_else(|| self.slot(step.input), |table| table.1);
+            let shown = slot
+                .table(run)
+                .ok()
+                .filter(|_| record.error.is_none())
+                .as_ref()
+                .map(rehearsal::preview)
+                .unwrap_or_default();
+            rehearsal.seen().preview = Some(Preview { note: Some(record.summary()), error: record.error, ..shown });
+            return Err(Halt::Stopped(String::new()));
+        }
         let tables = self.tables(at, &record, output.tables);
         let finished = Arc::new(Finished { record, value: output.value, sets: output.sets, tables: tables.into() });
         if finished.record.error.is_some() {
@@ -73,12 +100,19 @@ impl<'a> Frame<'a> {
         transaction.record(path.clone(), Unsaved::Step(finished.clone()), output.staged);
         if step.commit {
             transaction.commit()?;
-        } else if matches!(step.action, Action::Shell(_)) {
+        } else if effect != Effect::None {
             // Until its end is on disk, a crash leaves its outcome unknown.
             transaction.suspend()?;
             run.host.sync()?;
         }
         self.conclude(at, &path, finished)
+    }
+
+    /// The rehearsal, if it is a preview of the step at `path`.
+    fn watching(&self, path: &str) -> Option<&Rehearsal> {
+        let rehearsal = self.setting.transaction.run.job.rehearsal.as_deref()?;
+        let positions = path.split_terminator('/').filter(|part| !part.starts_with('#')).map(|part| part.parse().ok());
+        positions.eq(rehearsal.watched.as_ref()?.iter().copied().map(Some)).then_some(rehearsal)
     }
 
     fn subject(&'a self, at: usize, path: &'a str, finished: &'a Arc<Finished>) -> Subject<'a> {
@@ -110,12 +144,12 @@ impl<'a> Frame<'a> {
         Err(Halt::Failed { step: Some(step.id.clone()), error })
     }
 
-    fn attempts(&'a self, at: usize, path: &str) -> (Attempt, Result<Option<Output>>) {
+    fn attempts(&'a self, at: usize, path: &str) -> (Attempt, Result<Option<Output>>, Effect) {
         let (step, outer) = (&self.block.steps[at], &self.setting);
         let run = outer.transaction.run;
         let attempt_path = || format!("{path}@{}", outer.round);
         let retried_path = || format!("{path}retried@{}", outer.round);
-        let (mut attempt, mut retried) = (Attempt { failed: 0, starts_at: Timestamp::now() }, None);
+        let (mut attempt, mut retried) = (Attempt { failed: 0, starts_at: run.host.now() }, None);
         if !run.job.journal.is_empty()
             && let Some(Entry::Attempt(earlier)) = run.job.journal.get(&attempt_path())
         {
@@ -128,7 +162,7 @@ impl<'a> Frame<'a> {
             if let Some(record) = retried.take()
                 && let Err(halt) = self.subject(at, path, &Arc::new(Finished::bare(record))).handle(Occasion::Retry)
             {
-                return (attempt, Err(halt));
+                return (attempt, Err(halt), Effect::None);
             }
             let own_deadline = step.timeout.map(|timeout| Deadline::new("the step", timeout, attempt.starts_at));
             let setting = Setting {
@@ -143,49 +177,55 @@ impl<'a> Frame<'a> {
                 row: outer.row.clone(),
                 ..*outer
             };
-            let mut result = Context {
+            let wanted = if self.watching(path).is_some() { &[MAIN] } else { &self.liveness[at].outputs[..] };
+            let context = Context {
                 frame: self,
                 step,
                 run,
                 setting,
                 attempt,
-                wanted: &self.liveness[at].outputs,
+                wanted,
                 rows: OnceLock::new(),
-            }
-            .perform();
-            let error = match &result {
-                Err(Halt::Failed { error, .. }) | Ok(Some(Output { error: Some(error), is_final: false, .. })) => {
-                    Some(error)
-                }
-                _ => None,
+                effect: Default::default(),
             };
-            let has_time = || outer.deadline.is_none_or(|deadline| deadline.check().is_ok());
+            let (mut result, effect) = (context.perform(), *context.effect.lock());
+            let error = match &result {
+                Err(Halt::Failed { error, .. }) | Ok(Some(Output { error: Some(error), .. })) => Some(error),
+                _ => None,
+            }
+            .filter(|_| effect != Effect::Unknown);
+            let has_time = || outer.deadline.is_none_or(|deadline| deadline.check(run.host.now()).is_ok());
             if let Some(retry) = step
                 .retry
                 .as_ref()
                 .filter(|retry| error.is_some() && attempt.failed + 1 < retry.attempts.get() && has_time())
             {
                 if step.handlers.get(Occasion::Retry).is_some() {
-                    let mut record =
-                        StepRecord::new(step.id.clone(), step.action_name, Status::Failed, attempt.starts_at);
+                    let mut record = StepRecord::new(
+                        step.id.clone(),
+                        &step.action_name,
+                        Status::Failed,
+                        attempt.starts_at,
+                        run.host.now(),
+                    );
                     (record.error, record.retries) = (error.map(|error| run.project().mask(error)), attempt.failed);
                     outer.transaction.note(retried_path(), Entry::Failure(retried.insert(record).clone()));
                 }
                 attempt = Attempt {
                     failed: attempt.failed + 1,
-                    starts_at: retry.delay_after(attempt.failed + 1).after(Timestamp::now()),
+                    starts_at: retry.delay_after(attempt.failed + 1).after(run.host.now()),
                 };
                 outer.transaction.note(attempt_path(), Entry::Attempt(attempt));
-                if !matches!(step.action, Action::ForEach(_) | Action::Call(_)) {
+                if !matches!(step.action, Action::ForEach(_) | Action::Call(_) | Action::Custom(_)) {
                     continue;
                 }
                 // Going through the journal lets the steps inside carry on from their failure.
-                result = Err(Halt::waiting(if retried.is_some() { Timestamp::now() } else { attempt.starts_at }));
+                result = Err(Halt::waiting(if retried.is_some() { run.host.now() } else { attempt.starts_at }));
             }
             if let Err(Halt::Waiting(_)) = result {
                 outer.transaction.note(attempt_path(), Entry::Attempt(attempt));
             }
-            return (attempt, result);
+            return (attempt, result, effect);
         }
     }
 
@@ -209,6 +249,9 @@ impl<'a> Frame<'a> {
             let mut report = self.setting.transaction.run.report.lock();
             report.steps.insert(at, record.clone());
             report.has_changed = true;
+            if report.running.remove(&at).is_some() && !report.running.is_empty() {
+                self.setting.transaction.run.host.show_steps(report.so_far());
+            }
         }
     }
 }

@@ -28,12 +28,15 @@ pub struct Settings {
     pub ca: Option<PathBuf>,
     /// A client certificate and its key.
     pub identity: Option<(PathBuf, PathBuf)>,
+    /// For the streams that it makes. By default, 3 on a cluster.
+    pub replicas: Option<usize>,
 }
 
 #[derive(Clone)]
 pub struct Bus {
     client: async_nats::Client,
     pub(crate) jetstream: jetstream::Context,
+    replicas: Option<usize>,
 }
 
 pub struct Outgoing {
@@ -98,27 +101,30 @@ impl Bus {
                 tracing::error!("cannot connect to NATS, and will keep trying: {error}");
             }
         });
-        Ok(Self { jetstream: jetstream::new(client.clone()), client })
+        Ok(Self { jetstream: jetstream::new(client.clone()), client, replicas: settings.replicas })
     }
 
     pub fn is_connected(&self) -> bool {
         self.client.connection_state() == State::Connected
     }
 
-    /// The name of the stream that holds a space's events. One that an operator has made is used as it is.
+    /// The name of the stream that holds a space's events.
     pub async fn stream(&self, space: &str) -> Result<String, Error> {
-        if let Ok(existing) = self.jetstream.stream_by_subject(format!("eddy.{space}.events.any")).await {
+        let (name, subjects) = (format!("EDDY_{space}"), vec![format!("eddy.{space}.events.>")]);
+        let config = stream::Config { name, subjects, max_age: STREAM_AGE, ..Default::default() };
+        self.ensure_stream(&format!("eddy.{space}.events.any"), config).await
+    }
+
+    /// One that an operator has made for `subject` is used as it is.
+    pub(crate) async fn ensure_stream(&self, subject: &str, config: stream::Config) -> Result<String, Error> {
+        if let Ok(existing) = self.jetstream.stream_by_subject(subject).await {
             return Ok(existing);
         }
-        let name = format!("EDDY_{space}");
-        let config = stream::Config {
-            name: name.clone(),
-            subjects: vec![format!("eddy.{space}.events.>")],
-            max_age: STREAM_AGE,
-            ..Default::default()
-        };
-        self.jetstream.get_or_create_stream(config).await.map_err(failed)?;
-        Ok(name)
+        let is_cluster = self.client.try_server_info().is_some_and(|server| server.cluster.is_some());
+        let config = stream::Config { num_replicas: self.replicas.unwrap_or(if is_cluster { 3 } else { 1 }), ..config };
+        let remedy = if is_cluster { "; with fewer than three nodes, give --nats-replicas" } else { "" };
+        let made = self.jetstream.get_or_create_stream(&config).await;
+        made.map(|_| config.name).map_err(|error| failed(format!("{error}{remedy}")))
     }
 
     /// Returns once JetStream has them all. Their ids make a repeat harmless.
@@ -146,7 +152,12 @@ impl Bus {
             }
         }
         for acknowledgement in acknowledgements {
-            acknowledgement.await.map_err(failed)?;
+            match acknowledgement.await {
+                Err(error) if error.to_string().contains("message size exceeds") => tracing::error!(
+                    "an event is larger than its stream takes, and is not published; raise `max_msg_size`"
+                ),
+                other => drop(other.map_err(failed)?),
+            }
         }
         Ok(())
     }

@@ -6,7 +6,9 @@
 mod bus;
 mod inbox;
 mod local;
+mod work;
 
 pub use bus::{Bus, Error, Outgoing, Settings};
 pub use inbox::{Delivery, Inbox};
 pub use local::LocalServer;
+pub use work::Offers;

@@ -8,7 +8,7 @@ use crate::setup::{self, Global};
 
 #[derive(clap::Subcommand)]
 pub enum Connections {
-    /// Send a mail to an account's own address, and explain any failure
+    /// Try an account out, and explain any failure; a mail account mails its own address
     Test { name: String },
 }
 
@@ -16,8 +16,8 @@ impl Connections {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let Self::Test { name } = self;
         let project = setup::compile(&global.dir)?;
-        let address = match eddy_worker::test_connection(&project, &name) {
-            Ok(address) => address,
+        let message = match tokio::task::block_in_place(|| eddy_worker::test_connection(&project, &name)) {
+            Ok(message) => message,
             Err(error) if !project.connections.contains_key(&name) => return Err(anyhow!(error)),
             Err(error) => {
                 match global.json {
@@ -30,9 +30,9 @@ impl Connections {
             }
         };
         if global.json {
-            output::json(&serde_json::json!({ "status": "ok", "connection": name, "sent_to": address }));
+            output::json(&serde_json::json!({ "status": "ok", "connection": name, "message": message }));
         } else {
-            output::line(&format!("{name} works: a test mail went to {address}"));
+            output::line(&format!("{name} works: {message}"));
         }
         Ok(Exit::Done)
     }

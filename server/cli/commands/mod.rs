@@ -13,6 +13,7 @@ mod schedules;
 mod serve;
 mod snapshots;
 mod tokens;
+mod worker;
 
 use anyhow::Result;
 use eddy_server::views::Chains;
@@ -34,6 +35,11 @@ pub enum Command {
     Check,
     /// Serve the API, and keep schedules, watches and patterns
     Serve(serve::Serve),
+    /// Take runs from a server's work queue
+    Worker(worker::Worker),
+    /// List workers
+    #[command(subcommand)]
+    Workers(worker::Workers),
     /// List, show, cancel and retry runs
     #[command(subcommand)]
     Runs(runs::Runs),
@@ -52,7 +58,7 @@ pub enum Command {
     /// List schedules, and backfill past slots
     #[command(subcommand)]
     Schedules(schedules::Schedules),
-    /// Test a mail account
+    /// Test an account
     #[command(subcommand)]
     Connections(connections::Connections),
     /// List, create and revoke API tokens
@@ -74,6 +80,8 @@ impl Command {
             Self::Resume => carry_on(global, Need::Runs(None), &["resume"], &()).await,
             Self::Check => check::run(global),
             Self::Serve(command) => command.run(global).await,
+            Self::Worker(command) => command.run(global).await,
+            Self::Workers(command) => command.run(global).await,
             Self::Runs(command) => command.run(global).await,
             Self::Chains(command) => command.run(global).await,
             Self::Events(command) => command.run(global).await,

@@ -26,6 +26,12 @@ pub struct Serve {
     /// How many runs of each space may execute at once [default: four a core, at least 8]
     #[arg(long)]
     workers: Option<usize>,
+    /// What the server's own threads have, for workflows with `labels`
+    #[arg(long = "label", value_name = "LABEL", value_delimiter = ',')]
+    labels: Vec<String>,
+    /// How many seconds a silent remote worker keeps its runs
+    #[arg(long, default_value_t = 10, value_name = "SECONDS", value_parser = clap::value_parser!(i64).range(1..=3600))]
+    lease: i64,
     /// Serve HTTPS with this PEM certificate chain
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
@@ -114,6 +120,8 @@ impl Serve {
             let options = SpaceOptions {
                 workers: self.workers.unwrap_or_else(setup::default_workers),
                 publishes: global.uses_nats(),
+                labels: Some(self.labels.clone()),
+                lease: jiff::SignedDuration::from_secs(self.lease),
             };
             match Space::open(&project.dir, state, Some(project.clone()), Arc::new(Worker::default()), options) {
                 Err(refusal) if refusal.status == StatusCode::LOCKED && started.elapsed() < LOCK_PATIENCE => {

@@ -16,7 +16,7 @@ pub enum Tokens {
     /// Make a token, and print it once
     Create {
         name: String,
-        #[arg(long, default_value = "viewer", value_parser = ["viewer", "operator", "admin"])]
+        #[arg(long, default_value = "viewer", value_parser = ["viewer", "operator", "admin", "worker"])]
         role: String,
         /// Make it good for this project's space alone, by its name
         #[arg(long)]

@@ -67,6 +67,7 @@ impl Engine {
 
     /// Ends or parks the chain, if none of its runs can move.
     pub(crate) fn settle_chain(&mut self, number: u64, now: Timestamp) {
+        self.backlog.touch(number);
         let Some(chain) = self.chains.get(&number).map(|chain| &chain.record).filter(|chain| chain.runs.active == 0)
         else {
             return;
@@ -91,7 +92,7 @@ impl Engine {
         self.announce_chain(&chain, now);
     }
 
-    /// Takes up a stored chain and its unfinished runs. Those that were running start again.
+    /// Takes up a stored chain and its unfinished runs. Those that were running start again, unless a remote worker has them.
     pub fn adopt(&mut self, chains: Vec<(Chain, Arc<Project>)>, mut runs: Vec<Run>, now: Timestamp) {
         for (chain, project) in chains {
             self.chains.insert(chain.number, OpenChain { record: Arc::new(chain), project });
@@ -101,11 +102,8 @@ impl Engine {
         for run in runs {
             let (number, status, wake_at, has_started) =
                 (run.number, run.status, run.wake_at, run.started_at.is_some());
-            self.runs.insert(
-                number,
-                OpenRun { record: Arc::new(run), claims: None, lacking: 0, has_shrunk_a_snapshot: false },
-            );
-            if status == Status::Running {
+            self.runs.insert(number, OpenRun::of(Arc::new(run)));
+            if status == Status::Running && !self.runs[&number].record.is_leased() {
                 self.change_run(number, Status::Queued, |_| {});
             }
             self.sleepers.extend(wake_at.filter(|_| status == Status::Waiting).map(|time| (time, number)));

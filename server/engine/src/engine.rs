@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use eddy_events::Id;
+use eddy_spec::records::Status;
 use eddy_spec::records::{Chain, Run};
 use eddy_spec::{Access, Project};
 use foldhash::HashMap;
 use jiff::Timestamp;
 
+use crate::backlog::Backlog;
 use crate::locks::{Claim, Locks};
 use crate::patterns::Patterns;
 use crate::ready::Ready;
@@ -24,6 +26,7 @@ pub struct Engine {
     pub(crate) runs: HashMap<u64, OpenRun>,
     pub(crate) locks: Locks,
     pub(crate) ready: Ready,
+    pub(crate) backlog: Backlog,
     pub(crate) sleepers: BTreeSet<(Timestamp, u64)>,
     pub(crate) patterns: Patterns,
     /// Each enabled schedule's next slot. Empty unless `keep_time` was called.
@@ -46,6 +49,14 @@ pub(crate) struct OpenRun {
     /// Claims that are not granted yet.
     pub lacking: usize,
     pub has_shrunk_a_snapshot: bool,
+    /// Whether the backlog counts it as waiting in memory.
+    pub is_in_line: bool,
+}
+
+impl OpenRun {
+    pub fn of(record: Arc<Run>) -> Self {
+        Self { record, claims: None, lacking: 0, has_shrunk_a_snapshot: false, is_in_line: false }
+    }
 }
 
 impl Engine {
@@ -56,7 +67,7 @@ impl Engine {
         workflows: impl IntoIterator<Item = (String, WorkflowState)>,
         salt: u32,
     ) -> Self {
-        let (chains, runs, locks, ready, sleepers, patterns, slots, effects) = Default::default();
+        let (chains, runs, locks, ready, backlog, sleepers, patterns, slots, effects) = Default::default();
         let workflows = workflows.into_iter().collect();
         Self {
             project,
@@ -66,6 +77,7 @@ impl Engine {
             runs,
             locks,
             ready,
+            backlog,
             sleepers,
             patterns,
             slots,
@@ -100,11 +112,12 @@ impl Engine {
     }
 
     pub fn take_effects(&mut self) -> Effects {
+        self.forget_shelved_chains();
         std::mem::take(&mut self.effects)
     }
 
     pub fn open_runs(&self) -> usize {
-        self.runs.len()
+        self.runs.len() + self.backlog.runs
     }
 
     pub fn open_chains(&self) -> impl ExactSizeIterator<Item = &Arc<Chain>> {
@@ -117,12 +130,24 @@ impl Engine {
         started.map(|run| (run.number, &self.chains[&run.chain.number()].project.workflows[&run.workflow].body.access))
     }
 
+    pub fn workflow_states(&mut self) -> &mut HashMap<String, WorkflowState> {
+        &mut self.workflows
+    }
+
+    /// Whether a run is waiting for another workflow's task.
+    pub fn awaits_a_task(&self) -> bool {
+        self.runs
+            .values()
+            .flat_map(|run| &run.record.steps)
+            .any(|step| step.action == "await" && step.status == Status::Waiting)
+    }
+
     pub fn last_successes(&self) -> impl Iterator<Item = (&str, Timestamp)> {
         self.workflows.iter().filter_map(|(name, state)| Some((name.as_str(), state.last_success_at?)))
     }
 
     pub fn is_open(&self, chain: u64) -> bool {
-        self.chains.contains_key(&chain)
+        self.chains.contains_key(&chain) || self.backlog.holds(chain)
     }
 
     /// When `tick` next has something to do.

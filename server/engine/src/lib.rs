@@ -1,6 +1,7 @@
 //! Chains, locks, matching, patterns and schedules. It has no I/O and no clock: each call takes
 //! the time, and what must be stored comes out of `take_effects`.
 
+mod backlog;
 mod chains;
 mod effects;
 mod engine;
@@ -19,3 +20,4 @@ pub use runs::{Committed, Dispatch};
 
 #[cfg(test)]
 mod tests;
+pub use ready::{Labels, suits};

@@ -1,10 +1,12 @@
 //! A run's life: made, given its locks, dispatched, committed, ended.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use eddy_events::{Id, Record};
 use eddy_spec::config::{SnapshotScope, WhenBusy};
 use eddy_spec::protocol::End;
+use eddy_spec::records::Assignment;
 use eddy_spec::records::{Cause, Resource, Run, Status, StepRecord};
 use eddy_spec::{Bound, Project, path_segment};
 use jiff::Timestamp;
@@ -14,6 +16,7 @@ use crate::Engine;
 use crate::engine::OpenRun;
 use crate::locks::Claim;
 use crate::matching::Names;
+use crate::ready::{Labels, suits};
 
 pub struct Dispatch {
     pub run: Arc<Run>,
@@ -81,9 +84,16 @@ impl Engine {
             retries: 0,
             journal: 0,
             reads: Vec::new(),
+            lease: None,
+            progress: None,
         });
         self.effects.runs.insert(id.number(), record.clone());
-        self.runs.insert(id.number(), OpenRun { record, claims: None, lacking: 0, has_shrunk_a_snapshot: false });
+        let is_in_line = status == Status::Queued && error.is_none() && !self.skips_when_busy(&record);
+        if is_in_line && !self.backlog.admit(new.workflow) {
+            self.shelve(new.workflow, id.number(), chain.number());
+            return id;
+        }
+        self.runs.insert(id.number(), OpenRun { is_in_line, ..OpenRun::of(record) });
         match (error, wake_at) {
             (Some(error), _) => self.fail(id.number(), None, error, now),
             (_, Some(time)) => drop(self.sleepers.insert((time, id.number()))),
@@ -127,6 +137,11 @@ impl Engine {
         self.effects.runs.insert(number, run);
     }
 
+    fn skips_when_busy(&self, run: &Run) -> bool {
+        let concurrency = &self.chains[&run.chain.number()].project.workflows[&run.workflow].concurrency;
+        concurrency.as_ref().is_some_and(|concurrency| concurrency.when_busy == WhenBusy::Skip)
+    }
+
     /// Asks for the run's locks and its concurrency slot.
     pub(crate) fn claim(&mut self, number: u64, may_skip: bool, now: Timestamp) {
         let run = &self.runs[&number].record;
@@ -135,11 +150,7 @@ impl Engine {
             Ok(claims) => claims,
             Err(error) => return self.fail(number, None, error, now),
         };
-        let skips = project.workflows[&run.workflow]
-            .concurrency
-            .as_ref()
-            .is_some_and(|concurrency| concurrency.when_busy == WhenBusy::Skip);
-        if may_skip && skips && claims.last().is_some_and(|slot| self.locks.is_busy(slot)) {
+        if may_skip && self.skips_when_busy(run) && claims.last().is_some_and(|slot| self.locks.is_busy(slot)) {
             self.close_run(number, Status::Skipped, now, |run| {
                 run.message = Some("another run had its concurrency slot".into())
             });
@@ -153,7 +164,12 @@ impl Engine {
     fn offer(&mut self, number: u64) {
         if let Some(run) = self.runs.get(&number).filter(|run| run.lacking == 0 && run.record.status == Status::Queued)
         {
-            self.ready.push(run.record.chain.number(), number);
+            let chain = run.record.chain.number();
+            self.ready.push(
+                &self.chains[&chain].project.workflows[&run.record.workflow].body.access.labels,
+                chain,
+                number,
+            );
         }
     }
 
@@ -169,26 +185,46 @@ impl Engine {
         self.settle_chain(chain, now);
     }
 
-    pub fn has_ready_runs(&self) -> bool {
-        !self.ready.is_empty()
+    pub fn has_ready_runs(&self, labels: Labels) -> bool {
+        self.ready.waiting().any(|needed| suits(labels, needed))
     }
 
-    /// The next run for a free worker.
-    pub fn dispatch(&mut self, now: Timestamp) -> Option<Dispatch> {
+    /// Each set of labels that ready runs need.
+    pub fn waiting_for_workers(&self) -> impl Iterator<Item = &BTreeSet<String>> {
+        self.ready.waiting()
+    }
+
+    /// The next run for a free worker, which has a name if it is remote.
+    pub fn dispatch(&mut self, labels: Labels, worker: Option<&str>, now: Timestamp) -> Option<Dispatch> {
         // A run that was cancelled meanwhile is no longer here.
-        let number = std::iter::from_fn(|| self.ready.pop()).find(|number| self.runs.contains_key(number))?;
-        let is_first = self.runs[&number].record.started_at.is_none();
+        let number = std::iter::from_fn(|| self.ready.pop(labels)).find(|number| self.runs.contains_key(number))?;
+        let open = self.runs.get_mut(&number)?;
+        self.backlog.leave(open);
+        let is_first = open.record.started_at.is_none();
         self.change_run(number, Status::Running, |run| {
             if run.journal == 0 || is_first {
                 run.started_at = Some(now);
             }
+            if worker.is_some() || run.lease.is_some() {
+                let fence = run.lease.as_ref().map_or(0, |lease| lease.fence) + 1;
+                run.lease = Some(Box::new(Assignment { worker: worker.unwrap_or_default().into(), fence, commits: 0 }));
+            }
         });
-        let run = self.runs[&number].record.clone();
         if is_first {
-            self.announce("run.started", &run, Vec::new, now);
+            self.announce("run.started", &self.runs[&number].record.clone(), Vec::new, now);
         }
+        self.dispatch_of(number)
+    }
+
+    /// What a run that is under way was handed out with.
+    pub fn dispatch_of(&self, number: u64) -> Option<Dispatch> {
+        let run = self.runs.get(&number).filter(|run| run.record.status == Status::Running)?.record.clone();
         let previous_success_at = self.workflows.get(&run.workflow).and_then(|state| state.last_success_at);
         Some(Dispatch { project: self.chains[&run.chain.number()].project.clone(), run, previous_success_at })
+    }
+
+    pub fn count_commit(&mut self, number: u64) {
+        self.change_run(number, Status::Running, |run| run.lease.iter_mut().for_each(|lease| lease.commits += 1));
     }
 
     pub fn open_run(&self, number: u64) -> Option<&Arc<Run>> {
@@ -279,7 +315,8 @@ impl Engine {
             (run.finished_at, run.wake_at) = (Some(now), None);
             change(run);
         });
-        let open = self.runs.remove(&number)?;
+        let mut open = self.runs.remove(&number)?;
+        self.backlog.leave(&mut open);
         for next in self.locks.release(number, open.claims.as_deref().unwrap_or_default()) {
             self.runs.entry(next).and_modify(|run| run.lacking -= 1);
             self.offer(next);
@@ -296,8 +333,7 @@ impl Engine {
     /// Queues a failed run again. Its chain has been adopted.
     pub fn retry(&mut self, run: Run, now: Timestamp) {
         let (number, chain) = (run.number, run.chain.number());
-        self.runs
-            .insert(number, OpenRun { record: Arc::new(run), claims: None, lacking: 0, has_shrunk_a_snapshot: false });
+        self.runs.insert(number, OpenRun::of(Arc::new(run)));
         self.change_run(number, Status::Queued, |run| {
             (run.error, run.started_at, run.finished_at) = (None, None, None);
             run.retries += 1;

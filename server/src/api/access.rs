@@ -28,10 +28,40 @@ pub struct Access {
     pub target: String,
 }
 
+/// A caller of any role.
+pub struct Credentials(Caller);
+
+impl Credentials {
+    pub fn into_worker(self) -> Result<Caller> {
+        match self.0.role {
+            Role::Worker | Role::Admin => Ok(self.0),
+            _ => Err(Refusal::new(
+                StatusCode::FORBIDDEN,
+                "this token is not a worker's; make one with `eddy tokens create NAME --role worker`",
+            )),
+        }
+    }
+}
+
+impl FromRequestParts<Arc<App>> for Credentials {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        Caller::of(parts, app).map(Self)
+    }
+}
+
 impl FromRequestParts<Arc<App>> for Caller {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        let caller = Self::of(parts, app)?;
+        caller.require(Role::Viewer).map(|()| caller)
+    }
+}
+
+impl Caller {
+    fn of(parts: &Parts, app: &App) -> Result<Self> {
         if app.own.is_some() {
             let user = parts
                 .extensions
@@ -77,9 +107,7 @@ impl FromRequestParts<Arc<App>> for Caller {
                 .at("Authorization")
         })
     }
-}
 
-impl Caller {
     pub fn require(&self, role: Role) -> Result<()> {
         let lacking = || {
             format!("this takes the role {role:?}, and the token has {:?}; use another token", self.role).to_lowercase()
@@ -89,6 +117,18 @@ impl Caller {
 
     pub fn is_still_valid(&self, app: &App) -> bool {
         self.hash.is_none_or(|hash| app.spaces.iter().any(|space| space.tokens.read().contains_key(&hash)))
+    }
+
+    pub fn space(&self, app: &App, name: &str) -> Result<Arc<Space>> {
+        let space =
+            self.spaces(app).find(|space| space.name == name || (app.own.is_some() && name == OWN_SPACE)).cloned();
+        space.ok_or_else(|| match &self.only {
+            Some(only) => Refusal::new(
+                StatusCode::FORBIDDEN,
+                format!("this token is for the space `{only}` only; use another token"),
+            ),
+            None => Refusal::unknown("space", name, self.spaces(app).map(|space| &space.name)),
+        })
     }
 
     pub fn spaces<'a>(&'a self, app: &'a App) -> impl Iterator<Item = &'a Arc<Space>> {
@@ -106,15 +146,7 @@ impl FromRequestParts<Arc<App>> for Access {
             RawPathParams::from_request_parts(parts, app).await.map_err(|error| Refusal::invalid(error.body_text()))?;
         let mut values = path.iter().map(|(_, value)| value);
         let name = values.next().unwrap_or_default();
-        let space =
-            caller.spaces(app).find(|space| space.name == name || (app.own.is_some() && name == OWN_SPACE)).cloned();
-        let space = space.ok_or_else(|| match &caller.only {
-            Some(only) => Refusal::new(
-                StatusCode::FORBIDDEN,
-                format!("this token is for the space `{only}` only; use another token"),
-            ),
-            None => Refusal::unknown("space", name, caller.spaces(app).map(|space| &space.name)),
-        })?;
+        let space = caller.space(app, name)?;
         if parts.method != Method::GET && parts.method != Method::HEAD {
             caller.require(Role::Operator)?;
         }

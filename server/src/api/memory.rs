@@ -83,6 +83,13 @@ struct Rows {
     limit: Option<usize>,
     #[serde(default)]
     offset: usize,
+    /// A column to sort by, with nulls last.
+    sort: Option<String>,
+    #[serde(default)]
+    descending: bool,
+    /// Adds `batch_number`, `batch_label`, `batch_time` and `batch_run`.
+    #[serde(default)]
+    batch_columns: bool,
 }
 
 async fn rows(access: Access, Query(query): Query<Rows>) -> Result<impl IntoResponse> {
@@ -102,7 +109,17 @@ async fn rows(access: Access, Query(query): Query<Rows>) -> Result<impl IntoResp
         let rows = query.offset..query.offset.saturating_add(query.limit.unwrap_or(usize::MAX));
         space
             .executor
-            .render(SnapshotView { definition: project.snapshots.get(&name), batches, rows, format }, space)
+            .render(
+                SnapshotView {
+                    definition: project.snapshots.get(&name),
+                    batches,
+                    rows,
+                    format,
+                    sort: query.sort.map(|column| (column, query.descending)),
+                    batch_columns: query.batch_columns,
+                },
+                space,
+            )
             .map_err(Refusal::conflict)
     });
     let media_type = match format {

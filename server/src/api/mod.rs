@@ -12,6 +12,7 @@ mod routes;
 mod runs;
 mod socket;
 mod stream;
+mod work;
 mod workflows;
 
 use std::sync::Arc;
@@ -47,6 +48,7 @@ pub(crate) fn router(app: App) -> Router {
         events::routes,
         memory::routes,
         admin::routes,
+        work::routes,
         stream::routes,
         hooks::routes,
         monitoring::routes,

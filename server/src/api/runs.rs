@@ -49,12 +49,16 @@ async fn list(access: Access, Query(query): Query<RunFilter>) -> Result<Json<Pag
         before: query.before,
     };
     let window = Window::new(query.offset, query.limit)?;
-    access.on_disk(move |space, _| space.list(Ledger::Runs, filter, window)).await.map(Json)
+    let mut page = access.on_disk(move |space, _| space.list(Ledger::Runs, filter, window)).await?;
+    page.items.iter_mut().for_each(|run| access.space.enliven(run));
+    Ok(Json(page))
 }
 
 async fn show(access: Access) -> Result<Json<Run>> {
     let id = access.id()?;
-    access.on_disk(move |space, _| space.run(id)).await.map(Json)
+    let mut run = access.on_disk(move |space, _| space.run(id)).await?;
+    access.space.enliven(&mut run);
+    Ok(Json(run))
 }
 
 async fn logs(access: Access) -> Result<Json<Page<LogLine>>> {

@@ -50,6 +50,7 @@ fn view(space: &Space, app: &App) -> SpaceView {
         is_served: app.is_served,
         definitions: core.engine.project().digest.clone(),
         open_runs: core.engine.open_runs(),
+        awaits_a_task: !app.is_served && core.engine.awaits_a_task(),
         problems: core.problems.clone().map(|problems| problems.0).unwrap_or_default(),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytes::Bytes;
@@ -12,22 +13,32 @@ use eddy_spec::Project;
 use eddy_spec::config::SnapshotScope;
 use eddy_spec::protocol::{Blobs, Commit, DeliveryKey, End, Entry, Host, Interrupted, Job, Lease, Outcome, Write};
 use eddy_spec::records::{Batch, BlobId, ColumnTypes, Delivery, Resource, Run};
+use eddy_spec::records::{Fate, Progress, Status, StepRecord};
 use jiff::Timestamp;
+use jiff::civil::Date;
 use parking_lot::Mutex;
 
+use super::Space;
 use super::core::Core;
-use super::{Space, pool};
+use super::leases::Remote;
+use crate::history::Printed;
 use crate::refusal::Result;
-use crate::views::Progress;
+
+const MAX_LOG_BYTES: usize = 16 << 20;
 
 pub struct Attempt {
     space: Arc<Space>,
     project: Arc<Project>,
-    number: u64,
+    pub number: u64,
     pub chain: u64,
     workflow: String,
     /// Set under the space's lock, and checked there by each commit: a late attempt changes nothing.
     is_interrupted: AtomicBool,
+    is_cancelled: AtomicBool,
+    logged_bytes: AtomicUsize,
+    pub(super) remote: Mutex<Option<Remote>>,
+    /// With those that are under way.
+    pub steps: Mutex<Option<Vec<StepRecord>>>,
     view: Mutex<View>,
     pub progress: Mutex<Option<Progress>>,
     /// Why it cannot carry on from its journal.
@@ -40,6 +51,10 @@ struct View {
     reads: Vec<(Resource, u64)>,
     /// All that it has seen is durable once this is. Absent until an outside effect asks.
     ticket: Option<Ticket>,
+}
+
+fn task_key(workflow: &str, step: &str, date: Date) -> Key {
+    Prefix::Task.text(&date.to_string()).text(workflow).text(step)
 }
 
 pub(super) fn shelf_key(project: &Project, snapshot: &str, chain: u64) -> ShelfKey {
@@ -96,6 +111,10 @@ impl Attempt {
             chain: run.chain.number(),
             workflow: run.workflow.clone(),
             is_interrupted: AtomicBool::new(false),
+            is_cancelled: AtomicBool::new(false),
+            logged_bytes: AtomicUsize::new(0),
+            remote: Mutex::default(),
+            steps: Mutex::default(),
             view: view.into(),
             progress: Mutex::default(),
             staleness: staleness(run, &dispatch.project, &core.catalog, false),
@@ -123,19 +142,53 @@ impl Attempt {
         self.is_interrupted.store(true, Ordering::Release);
     }
 
-    pub(super) fn execute(&self, dispatch: Dispatch) -> Outcome {
-        let Dispatch { run, project, previous_success_at } = dispatch;
-        match self
-            .staleness
-            .clone()
-            .map_or_else(|| journal::<HashMap<_, _>>(&self.space.store, &run).map_err(|error| error.detail), Err)
-        {
-            Ok(journal) => self
-                .space
-                .executor
-                .execute(Job { project, run, previous_success_at, state: self.space.state.clone(), journal }, self),
-            Err(error) => pool::failure(error),
-        }
+    pub fn cancel(&self) {
+        self.is_cancelled.store(true, Ordering::Relaxed);
+        self.interrupt();
+    }
+
+    pub(super) fn journal(&self, run: &Run) -> std::result::Result<HashMap<String, Entry>, String> {
+        self.staleness.clone().map_or_else(|| journal(&self.space.store, run).map_err(|error| error.detail), Err)
+    }
+
+    pub(super) fn execute(&self, Dispatch { run, project, previous_success_at }: Dispatch) -> Outcome {
+        self.space.store.keep_pace();
+        let (state, rehearsal) =
+            (self.space.state.clone(), self.space.staging.as_ref().map(|staging| staging.rehearsal.clone()));
+        self.journal(&run).map_or_else(Outcome::failure, |journal| {
+            let job = Job { project, run, previous_success_at, state, journal, rehearsal };
+            Outcome::unless_panicking(|| self.space.executor.execute(job, self))
+        })
+    }
+
+    pub(super) fn commit_locked(&self, core: &mut Core, commit: Commit, now: Timestamp) {
+        self.apply(core, commit, now);
+        self.refresh(&core.catalog);
+    }
+
+    /// As `record_deliveries`, without waiting for the disk.
+    pub(super) fn note_deliveries(
+        &self,
+        records: Vec<(DeliveryKey, Delivery)>,
+        is_intent: bool,
+    ) -> std::result::Result<bool, Interrupted> {
+        self.space.update(|core, _| {
+            if is_intent && self.is_interrupted() {
+                return Err(Interrupted);
+            }
+            // An attempt's own intent and its result may follow each other, but nothing follows a mail that was sent.
+            let is_taken = |(key, new): &(DeliveryKey, Delivery)| {
+                let is_final = |known: Delivery| {
+                    known.fate == Fate::Sent || (known.fate == Fate::Unknown && known.attempt != new.attempt)
+                };
+                self.delivery(*key).map_or(true, |known| known.is_some_and(is_final))
+            };
+            let is_free = !records.iter().any(is_taken);
+            if is_free {
+                core.record_deliveries(self.number, &records);
+            }
+            Ok(is_free)
+        })
     }
 
     pub(super) fn end(&self, core: &mut Core, outcome: Outcome, now: Timestamp) {
@@ -154,6 +207,12 @@ impl Attempt {
         commit.moved.iter().for_each(|file| core.forget_file(&self.space, file));
         let Core { engine, catalog, changes, .. } = core;
         let Some(run) = engine.open_run(self.number) else { return };
+        if self.project.workflows[&self.workflow].can_be_awaited {
+            let succeeded = commit.steps.iter().flatten().filter(|step| step.status == Status::Succeeded);
+            let is_news =
+                |step: &&StepRecord| !run.steps.iter().any(|known| known.id == step.id && known.status == step.status);
+            succeeded.filter(is_news).for_each(|step| changes.put(task_key(&self.workflow, &step.id, run.date), &now));
+        }
         let from = Provenance { time: now, run: Some(run.id), event: run.cause.event, chain: Some(run.chain) };
         let _held: Vec<_> = commit.blobs.into_iter().map(|(id, parts)| catalog.add_blob(id, parts, changes)).collect();
         let mut committed = Committed { failures: commit.failures, steps: commit.steps, ..Committed::default() };
@@ -240,8 +299,7 @@ impl Host for Attempt {
             if self.is_interrupted() {
                 return Err(Interrupted);
             }
-            self.apply(core, commit, now);
-            self.refresh(&core.catalog);
+            self.commit_locked(core, commit, now);
             Ok(())
         })
     }
@@ -256,20 +314,63 @@ impl Host for Attempt {
     }
 
     fn delivery(&self, key: DeliveryKey) -> std::result::Result<Option<Delivery>, String> {
-        self.space.store.get(&self.delivery_key(key)).map_err(|error| error.to_string())
+        let original = self
+            .space
+            .staging
+            .iter()
+            .flat_map(|staging| &staging.original)
+            .filter(|_| key.outlives_run)
+            .map(|original| &original.0);
+        let mut found = [&self.space]
+            .into_iter()
+            .chain(original)
+            .filter_map(|space| space.store.get(&self.delivery_key(key)).transpose());
+        found.next().transpose().map_err(|error| error.to_string())
     }
 
-    fn record_delivery(
+    fn record_deliveries(
         &self,
-        keys: &[DeliveryKey],
-        delivery: &Delivery,
-        wait: bool,
-    ) -> std::result::Result<(), Interrupted> {
-        self.space.update(|core, _| keys.iter().for_each(|key| core.changes.put(self.delivery_key(*key), delivery)));
-        if wait {
+        records: Vec<(DeliveryKey, Delivery)>,
+        is_intent: bool,
+    ) -> std::result::Result<bool, Interrupted> {
+        let is_recorded = self.note_deliveries(records, is_intent)?;
+        if is_intent {
             self.space.store.wait(self.space.store.latest());
         }
-        if self.is_interrupted() { Err(Interrupted) } else { Ok(()) }
+        Ok(is_recorded)
+    }
+
+    fn has_succeeded(&self, workflow: &str, step: &str, date: Date) -> std::result::Result<bool, Interrupted> {
+        // What follows from it must wait for the disk too.
+        self.view.lock().ticket = None;
+        Ok(matches!(self.space.store.get::<Timestamp>(&task_key(workflow, step, date)), Ok(Some(_))))
+    }
+
+    fn log(&self, step: &str, mut lines: Vec<String>) {
+        let bytes = lines.iter().map(|line| line.len() + 1).sum();
+        let before = self.logged_bytes.fetch_add(bytes, Ordering::Relaxed);
+        if before > MAX_LOG_BYTES {
+            return;
+        } else if before + bytes > MAX_LOG_BYTES {
+            lines = vec![format!("the run's log is capped at {} MiB, and the rest is left out", MAX_LOG_BYTES >> 20)];
+        }
+        self.space.store.keep_pace();
+        self.space.update(|core, time| {
+            let key = Prefix::Log.number(self.number).number(time.as_nanosecond() as u64).number(before as u64);
+            core.changes.put_new(key, &Printed { time, step: step.into(), lines });
+        });
+    }
+
+    fn now(&self) -> Timestamp {
+        self.space.now()
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.is_cancelled.load(Ordering::Relaxed)
+    }
+
+    fn show_steps(&self, steps: Vec<StepRecord>) {
+        *self.steps.lock() = Some(steps);
     }
 
     fn is_interrupted(&self) -> bool {
@@ -277,11 +378,6 @@ impl Host for Attempt {
     }
 
     fn progress(&self, step: &str, done: u64, total: u64) {
-        let mut progress = self.progress.lock();
-        match &mut *progress {
-            Some(known) if known.step == step => (known.done, known.total) = (done, total),
-            Some(known) if known.total > total && known.done < known.total => {}
-            other => *other = Some(Progress { step: step.into(), done, total }),
-        }
+        Progress::advance(&mut self.progress.lock(), step, done, total);
     }
 }

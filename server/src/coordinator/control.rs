@@ -1,62 +1,98 @@
 //! Resume, retry and cancel: the requests that take up a chain from the store.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use std::collections::BTreeSet;
 
 use eddy_events::{Id, IdRef};
 use eddy_snapshots::Ledger;
 use eddy_spec::records::{Chain, Run, Status};
+use foldhash::HashSet;
 use jiff::Timestamp;
 
 use super::core::Core;
-use super::{Space, attempt, definitions};
+use super::{Space, attempt};
 use crate::Refusal;
 use crate::refusal::Result;
 
 impl Space {
-    /// Brings into the engine those of `chains` that are not there, with their unfinished runs.
-    fn adopt(&self, core: &mut Core, mut chains: Vec<Chain>, now: Timestamp) -> Result<()> {
-        chains.retain(|chain| !core.engine.is_open(chain.number));
-        let unfinished = chains.iter().filter(|chain| chain.runs.active + chain.runs.parked > 0);
-        let mut numbers = Vec::new();
-        if let Some(first) = unfinished.filter_map(|chain| chain.run).map(Id::number).min() {
-            let wanted: foldhash::HashSet<u64> = chains.iter().map(|chain| chain.number).collect();
+    /// Brings into the engine those of `chains` that are not there, with their unfinished runs, which number `first` or more.
+    /// Gives their ids.
+    fn adopt(&self, core: &mut Core, mut chains: HashSet<u64>, first: Option<u64>, now: Timestamp) -> Result<Vec<Id>> {
+        chains.retain(|chain| !core.engine.is_open(*chain));
+        let (mut numbers, mut runs, mut ids) = (Vec::new(), Vec::new(), Vec::new());
+        if let Some(first) = first.filter(|_| !chains.is_empty()) {
             // The ledger shows only what is durable.
             self.store.wait(self.store.latest());
             self.store.slots(Ledger::Runs, first, false, |number, slot| {
-                numbers.extend((slot.status <= Status::Parked as u8 && wanted.contains(&slot.chain)).then_some(number));
+                numbers.extend((slot.status <= Status::Parked as u8 && chains.contains(&slot.chain)).then_some(number));
                 true
             })?;
         }
-        let runs = numbers.into_iter().map(|number| self.run(IdRef::Number(number))).collect::<Result<_>>()?;
-        let current = core.engine.project().clone();
-        let mut projects = HashMap::from([(current.digest.clone(), current)]);
-        let chains = chains.into_iter().map(|chain| {
-            let project = match projects.entry(chain.definitions.clone()) {
-                Entry::Occupied(known) => known.get().clone(),
-                Entry::Vacant(new) => {
-                    new.insert(definitions::stored(&self.store, &self.dir, &chain.definitions)?).clone()
-                }
-            };
-            Ok((chain, project))
-        });
-        core.engine.adopt(chains.collect::<Result<_>>()?, runs, now);
+        for number in numbers {
+            let run = self.run(IdRef::Number(number))?;
+            if run.status == Status::Queued && run.started_at.is_none() {
+                core.engine.shelve(&run.workflow, number, run.chain.number());
+                ids.extend(chains.remove(&run.chain.number()).then_some(run.chain));
+            } else {
+                runs.push(run);
+            }
+        }
+        let mut needed = Vec::new();
+        for number in BTreeSet::from_iter(chains.into_iter().chain(runs.iter().map(|run| run.chain.number()))) {
+            let chain = self.chain(IdRef::Number(number))?;
+            let project = core.project_of(self, &chain.definitions)?;
+            ids.push(chain.id);
+            needed.push((chain, project));
+        }
+        let leased = Vec::from_iter(runs.iter().filter(|run| run.is_leased()).map(|run| run.number));
+        core.engine.adopt(needed, runs, now);
+        leased.into_iter().for_each(|run| core.restore_lease(self, run, now));
+        self.refill(core, now).map(|()| ids)
+    }
+
+    fn adopt_one(&self, core: &mut Core, chain: Chain, now: Timestamp) -> Result<()> {
+        let first = chain.run.filter(|_| chain.runs.active + chain.runs.parked > 0).map(Id::number);
+        self.adopt(core, HashSet::from_iter([chain.number]), first, now)?;
+        self.recall_chain(core, chain.number)
+    }
+
+    fn recall_chain(&self, core: &mut Core, number: u64) -> Result<()> {
+        if core.engine.is_open(number) && !core.engine.has_in_memory(number) {
+            let chain = self.chain(IdRef::Number(number))?;
+            let project = core.project_of(self, &chain.definitions)?;
+            core.engine.unshelve_chain(chain, project);
+        }
         Ok(())
+    }
+
+    fn recall(&self, core: &mut Core, runs: Vec<u64>, now: Timestamp) -> Result<()> {
+        for number in runs {
+            let run = self.run(IdRef::Number(number))?;
+            self.recall_chain(core, run.chain.number())?;
+            core.engine.unshelve(run, now);
+        }
+        Ok(())
+    }
+
+    /// Brings back the queued runs that there is room for in memory.
+    pub(super) fn refill(&self, core: &mut Core, now: Timestamp) -> Result<()> {
+        let due = core.engine.due_from_shelf();
+        self.recall(core, due, now)
     }
 
     /// Takes up every chain that an earlier process left running. Gives all that are running.
     pub(crate) fn resume(&self) -> Result<Vec<Id>> {
         self.update(|core, now| {
             self.store.wait(self.store.latest());
-            let mut numbers = Vec::new();
+            let mut numbers = HashSet::default();
             self.store.slots(Ledger::Chains, 0, false, |number, slot| {
                 numbers.extend((slot.status == Status::Running as u8).then_some(number));
                 true
             })?;
-            let chains =
-                numbers.into_iter().map(|number| self.chain(IdRef::Number(number))).collect::<Result<Vec<_>>>()?;
-            let ids: Vec<Id> = chains.iter().map(|chain| chain.id).collect();
-            self.adopt(core, chains, now)?;
+            let known = Vec::from_iter(core.engine.open_chains().map(|chain| chain.id));
+            let mut ids = self.adopt(core, numbers, Some(0), now)?;
+            ids.extend(known);
+            ids.sort_unstable_by_key(|id| id.number());
+            ids.dedup();
             ids.iter().for_each(|id| core.engine.release_adopted(id.number(), now));
             Ok(ids)
         })
@@ -67,7 +103,7 @@ impl Space {
         self.update(|core, now| {
             let run = self.run(id)?;
             let chain = self.chain(IdRef::Whole(run.chain))?;
-            let project = definitions::stored(&self.store, &self.dir, &chain.definitions)?;
+            let project = core.project_of(self, &chain.definitions)?;
             if let Some(reason) =
                 reason_not_to_retry(&run, &chain).or_else(|| attempt::staleness(&run, &project, &core.catalog, true))
             {
@@ -75,7 +111,7 @@ impl Space {
             }
             core.check_room(self, now)?;
             let chain_id = chain.id;
-            self.adopt(core, vec![chain], now)?;
+            self.adopt_one(core, chain, now)?;
             core.audit(by, "retry", format!("{} (run {})", run.workflow, run.number), now);
             core.engine.retry(run, now);
             Ok(chain_id)
@@ -91,7 +127,8 @@ impl Space {
                     run.number, run.status
                 )));
             }
-            self.adopt(core, vec![self.chain(IdRef::Whole(run.chain))?], now)?;
+            self.adopt_one(core, self.chain(IdRef::Whole(run.chain))?, now)?;
+            self.recall(core, vec![run.number], now)?;
             core.audit(by, "cancel", format!("{} (run {})", run.workflow, run.number), now);
             core.engine.cancel_run(run.number, now);
             Ok(())
@@ -116,7 +153,9 @@ impl Space {
                 }
             }
             core.audit(by, "cancel", format!("{} (chain {number})", chain.name), now);
-            self.adopt(core, vec![chain], now)?;
+            self.adopt_one(core, chain, now)?;
+            let shelved = core.engine.shelved_runs_of(number);
+            self.recall(core, shelved, now)?;
             core.engine.cancel_chain(number, now);
             Ok(())
         })
@@ -137,7 +176,7 @@ impl Space {
                 )));
             }
             let (id, target) = (chain.id, format!("{} (chain {})", chain.name, chain.number));
-            self.adopt(core, vec![chain], now)?;
+            self.adopt_one(core, chain, now)?;
             core.engine
                 .resume_chain(id.number(), now)
                 .map_err(|reason| Refusal::conflict(format!("chain {} cannot go on: {reason}", id.number())))?;

@@ -1,13 +1,18 @@
 //! What lies under a space's lock, and how the engine's effects become records.
 
 use std::sync::Arc;
+use std::sync::Weak;
 
 use eddy_engine::{Counters, Engine, PatternChange, PatternKey};
 use eddy_events::{Event, Origin};
 use eddy_snapshots::{Catalog, Changes, Key, Ledger, Prefix, Slot, Store, Ticket};
 use eddy_spec::Diagnostics;
+use eddy_spec::Project;
+use eddy_spec::protocol::DeliveryKey;
+use eddy_spec::records::Delivery;
 use eddy_spec::records::{Chain, Run, Status};
 use foldhash::HashMap;
+use indexmap::IndexMap;
 use indexmap::IndexSet;
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
@@ -15,6 +20,7 @@ use tokio::sync::{broadcast, oneshot};
 
 use super::Space;
 use super::attempt::Attempt;
+use super::leases::Worker;
 use super::pool::Pool;
 use crate::refusal::Result;
 use crate::views::AuditEntry;
@@ -48,6 +54,12 @@ pub struct Core {
     pub names: IndexSet<String>,
     pub attempts: HashMap<u64, Arc<Attempt>>,
     pub pool: Pool,
+    /// Remote workers, by id.
+    pub workers: IndexMap<String, Worker>,
+    /// How often they have asked for a run.
+    pub claims: u64,
+    /// Earlier definitions that chains still have, by digest.
+    pub projects: HashMap<String, Weak<Project>>,
     /// By chain: who waits for its end.
     pub waiters: HashMap<u64, Vec<oneshot::Sender<Arc<Chain>>>>,
     pub stream: broadcast::Sender<Change>,
@@ -68,7 +80,7 @@ impl Core {
         let names = store.scan(&Prefix::Meta.text("name")).map(|record| Ok(record?.1)).collect::<Result<_>>()?;
         let audit_entries =
             store.keys(&Prefix::Audit.key()).next_back().transpose()?.map_or(0, |last| last.number_at(0));
-        let (changes, attempts, pool, waiters, ended, free_bytes) = Default::default();
+        let (changes, attempts, workers, claims, projects, pool, waiters, ended, free_bytes) = Default::default();
         let (stream, stored_counters) = (broadcast::Sender::new(STREAM_BACKLOG), engine.counters());
         Ok(Self {
             engine,
@@ -77,6 +89,9 @@ impl Core {
             names,
             attempts,
             pool,
+            workers,
+            claims,
+            projects,
             waiters,
             stream,
             problems: None,
@@ -92,6 +107,15 @@ impl Core {
         self.audit_entries += 1;
         let entry = AuditEntry { time, by: by.into(), action: action.into(), target: target.to_string() };
         self.changes.put(Prefix::Audit.number(self.audit_entries), &entry);
+    }
+
+    /// One that outlives its run is listed under the run too.
+    pub(super) fn record_deliveries(&mut self, run: u64, records: &[(DeliveryKey, Delivery)]) {
+        for (key, delivery) in records {
+            for owner in [run].into_iter().chain(key.outlives_run.then_some(0)) {
+                self.changes.put(Prefix::Delivery.number(owner).bytes(&key.digest), delivery);
+            }
+        }
     }
 
     pub(super) fn forget_file(&mut self, space: &Space, file: &str) {
@@ -140,7 +164,7 @@ impl Core {
             self.changes.put(Prefix::Meta.text("counters"), &self.stored_counters);
         }
         let dropped = self.catalog.collect(&mut self.changes);
-        if !dropped.is_empty() {
+        if !dropped.is_empty() && space.staging.is_none() {
             space.executor.forget(&dropped);
         }
         let ticket = space.store.submit(std::mem::take(&mut self.changes));
@@ -172,7 +196,7 @@ impl Core {
         }
         tracing::debug!(run = run.number, workflow = run.workflow, status = run.status.name(), "run ended");
         *self.ended.entry((name, run.status)).or_default() += 1;
-        self.attempts.remove(&run.number).inspect(|attempt| attempt.interrupt());
+        self.attempts.remove(&run.number).inspect(|attempt| attempt.cancel());
         match &run.error {
             // Its journal's tables stay, for a retry.
             Some(error) => tracing::info!(run = run.number, workflow = run.workflow, "run failed: {error}"),

@@ -20,7 +20,7 @@ pub struct StoredDefinitions {
     pub last_chain: Option<u64>,
 }
 
-pub(super) fn stored(store: &Store, dir: &Path, digest: &str) -> Result<Arc<Project>> {
+pub(super) fn sources(store: &Store, digest: &str) -> Result<Sources> {
     let missing = || {
         Refusal::new(
             StatusCode::INTERNAL_SERVER_ERROR,
@@ -28,7 +28,11 @@ pub(super) fn stored(store: &Store, dir: &Path, digest: &str) -> Result<Arc<Proj
         )
     };
     let stored: StoredDefinitions = store.get(&Prefix::Definitions.text(digest))?.ok_or_else(missing)?;
-    Ok(Arc::new(Project::from_sources(dir, stored.sources)?))
+    Ok(stored.sources)
+}
+
+fn stored(store: &Store, dir: &Path, digest: &str) -> Result<Arc<Project>> {
+    Ok(Arc::new(Project::from_sources(dir, sources(store, digest)?)?))
 }
 
 pub(super) fn last_good(store: &Store, dir: &Path) -> Result<Arc<Project>> {
@@ -39,6 +43,17 @@ pub(super) fn last_good(store: &Store, dir: &Path) -> Result<Arc<Project>> {
 }
 
 impl Core {
+    pub(super) fn project_of(&mut self, space: &Space, digest: &str) -> Result<Arc<Project>> {
+        let current = Some(self.engine.project().clone()).filter(|current| current.digest == digest);
+        if let Some(project) = current.or_else(|| self.projects.get(digest)?.upgrade()) {
+            return Ok(project);
+        }
+        let project = stored(&space.store, &space.dir, digest)?;
+        self.projects.retain(|_, known| known.strong_count() > 0);
+        self.projects.insert(digest.into(), Arc::downgrade(&project));
+        Ok(project)
+    }
+
     pub(super) fn record_definitions(&mut self, store: &Store, project: &Project) -> Result<()> {
         let before: Option<String> = store.get(&Prefix::Meta.text("definitions"))?;
         if before.as_ref() == Some(&project.digest) {

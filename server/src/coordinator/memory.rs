@@ -16,7 +16,11 @@ use crate::views::{KeptParam, SnapshotSummary};
 
 impl Blobs for Space {
     fn blob(&self, id: BlobId) -> std::result::Result<Bytes, String> {
-        self.store.blob(id).map_err(|error| error.to_string())
+        let original = self.staging.as_ref().and_then(|staging| staging.original.as_ref());
+        self.store
+            .blob(id)
+            .or_else(|error| original.map_or(Err(error), |original| original.0.store.blob(id)))
+            .map_err(|error| error.to_string())
     }
 }
 

@@ -5,6 +5,7 @@ mod control;
 mod core;
 mod definitions;
 mod intake;
+mod leases;
 mod memory;
 mod pool;
 mod space;

@@ -1,11 +1,12 @@
 //! The threads that execute runs. One that ends a run takes the next in the same commit, so a
 //! chain goes from hop to hop without waking anything.
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use eddy_spec::protocol::{Commit, End, Outcome, STACK_BYTES};
+use eddy_engine::Dispatch;
+use eddy_spec::protocol::{Outcome, STACK_BYTES};
+use jiff::Timestamp;
 use parking_lot::MutexGuard;
 
 use super::Space;
@@ -26,7 +27,7 @@ pub struct Pool {
 impl Space {
     pub(super) fn find_a_worker(&self, core: &mut Core) {
         let pool = &mut core.pool;
-        if !core.engine.has_ready_runs() || pool.is_calling || pool.is_stopping {
+        if !core.engine.has_ready_runs(self.options.labels.as_deref()) || pool.is_calling || pool.is_stopping {
             return;
         }
         if pool.idle > 0 {
@@ -41,6 +42,21 @@ impl Space {
         }
     }
 
+    fn take_a_run(self: &Arc<Self>, core: &mut Core, now: Timestamp) -> Option<(Arc<Attempt>, Dispatch)> {
+        let dispatch = (!core.pool.is_stopping)
+            .then(|| core.engine.dispatch(self.options.labels.as_deref(), None, now))
+            .flatten()?;
+        Some(Attempt::begin(self.clone(), dispatch, core))
+    }
+
+    /// On the calling thread. False if no run is ready.
+    pub(crate) fn execute_one(self: &Arc<Self>) -> bool {
+        let Some((attempt, dispatch)) = self.update(|core, now| self.take_a_run(core, now)) else { return false };
+        let outcome = attempt.execute(dispatch);
+        self.update(|core, now| attempt.end(core, outcome, now));
+        true
+    }
+
     fn work(self: Arc<Self>) {
         let mut core = self.core.lock();
         core.pool.is_calling = false;
@@ -50,15 +66,10 @@ impl Space {
                 if let Some((attempt, outcome)) = done.take() {
                     attempt.end(core, outcome, now);
                 }
-                let dispatch = (!core.pool.is_stopping).then(|| core.engine.dispatch(now)).flatten()?;
-                Some(Attempt::begin(self.clone(), dispatch, core))
+                self.take_a_run(core, now)
             });
             if let Some((attempt, dispatch)) = next {
-                let outcome = MutexGuard::unlocked(&mut core, || {
-                    self.store.keep_pace();
-                    std::panic::catch_unwind(AssertUnwindSafe(|| attempt.execute(dispatch)))
-                        .unwrap_or_else(|_| failure("eddy itself failed; please report this".into()))
-                });
+                let outcome = MutexGuard::unlocked(&mut core, || attempt.execute(dispatch));
                 done = Some((attempt, outcome));
                 continue;
             }
@@ -66,7 +77,7 @@ impl Space {
             let timed_out = self.work.wait_for(&mut core, IDLE_LIFETIME).timed_out();
             core.pool.idle -= 1;
             core.pool.is_calling &= timed_out;
-            if timed_out && !core.engine.has_ready_runs() {
+            if timed_out && !core.engine.has_ready_runs(self.options.labels.as_deref()) {
                 core.pool.threads -= 1;
                 return;
             }
@@ -77,16 +88,18 @@ impl Space {
     /// carry on from their journal, on resume.
     pub(crate) async fn stop_runs(&self, grace: Duration) {
         self.core.lock().pool.is_stopping = true;
+        // Remote workers carry on, and find their runs again if the server is back in time.
+        let own = || {
+            Vec::from_iter(
+                self.core.lock().attempts.values().filter(|attempt| attempt.remote.lock().is_none()).cloned(),
+            )
+        };
         for limit in [grace, Duration::from_secs(2)] {
             let until = tokio::time::Instant::now() + limit;
-            while !self.core.lock().attempts.is_empty() && tokio::time::Instant::now() < until {
+            while !own().is_empty() && tokio::time::Instant::now() < until {
                 tokio::time::sleep(Duration::from_millis(5)).await;
             }
-            self.core.lock().attempts.values().for_each(|attempt| attempt.interrupt());
+            own().iter().for_each(|attempt| attempt.interrupt());
         }
     }
-}
-
-pub(super) fn failure(error: String) -> Outcome {
-    Outcome { end: End::Failed { step: None, error }, commit: Commit::default() }
 }

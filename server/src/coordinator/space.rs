@@ -7,6 +7,7 @@ use eddy_engine::{Engine, Gathered, PatternKey, PatternState};
 use eddy_snapshots::{Catalog, Prefix, Store};
 use eddy_spec::Project;
 use eddy_spec::protocol::Executor;
+use jiff::SignedDuration;
 use jiff::Timestamp;
 use parking_lot::{Condvar, Mutex, MutexGuard, RwLock};
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,7 @@ use tokio::sync::Notify;
 use super::core::Core;
 use super::definitions;
 use crate::refusal::Result;
+use crate::stage::Staging;
 use crate::tokens::{self, Tokens};
 
 pub struct SpaceOptions {
@@ -22,6 +24,16 @@ pub struct SpaceOptions {
     pub workers: usize,
     /// Whether custom events go into the outbox.
     pub publishes: bool,
+    /// What its own threads have. Without them, as for a single command, they take any run.
+    pub labels: Option<Vec<String>>,
+    /// How long a silent remote worker keeps its runs.
+    pub lease: SignedDuration,
+}
+
+impl Default for SpaceOptions {
+    fn default() -> Self {
+        Self { workers: 0, publishes: false, labels: None, lease: SignedDuration::from_secs(10) }
+    }
 }
 
 pub struct Space {
@@ -37,6 +49,9 @@ pub struct Space {
     pub(crate) work: Condvar,
     /// Signalled when the next timer is sooner than it was.
     pub(crate) timers: Notify,
+    /// Signalled when runs are ready and there are remote workers.
+    pub(crate) offers: Notify,
+    pub(crate) staging: Option<Staging>,
     pub(crate) myself: std::sync::Weak<Self>,
 }
 
@@ -70,6 +85,18 @@ impl Space {
     ) -> Result<Arc<Self>> {
         let store = Store::open(state)?;
         let project = project.map_or_else(|| definitions::last_good(&store, dir), Ok)?;
+        Self::on(store, dir, state, project, executor, options, None)
+    }
+
+    pub(crate) fn on(
+        store: Store,
+        dir: &Path,
+        state: &Path,
+        project: Arc<Project>,
+        executor: Arc<dyn Executor>,
+        options: SpaceOptions,
+        staging: Option<Staging>,
+    ) -> Result<Arc<Self>> {
         let random = uuid::Uuid::new_v4();
         let workflows =
             store.scan(&Prefix::Workflow.key()).map(|record| record.map(|(key, state)| (key.text_at(0), state)));
@@ -104,6 +131,8 @@ impl Space {
             tokens,
             work,
             timers,
+            offers: Notify::new(),
+            staging,
             myself: myself.clone(),
         });
         space.update(|_, _| ());
@@ -112,6 +141,10 @@ impl Space {
 
     pub(crate) fn project(&self) -> Arc<Project> {
         self.core.lock().engine.project().clone()
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        self.staging.as_ref().map_or_else(Timestamp::now, |staging| *staging.clock.lock())
     }
 
     /// All that `change` does is submitted as one commit. It is durable once `synced` returns.
@@ -125,10 +158,16 @@ impl Space {
         change: impl FnOnce(&mut Core, Timestamp) -> T,
     ) -> T {
         let _guard = AbortOnPanic;
-        let (now, next_tick) = (Timestamp::now(), core.engine.next_tick());
+        let (now, next_tick) = (self.now(), core.engine.next_tick());
+        if let Err(error) = self.refill(core, now) {
+            tracing::error!(space = self.name, "cannot read the queued runs: {error}");
+        }
         let result = change(core, now);
         core.flush(self, now);
         self.find_a_worker(core);
+        if !core.workers.is_empty() && core.engine.has_ready_runs(None) {
+            self.offers.notify_one();
+        }
         if core.engine.next_tick().is_some_and(|next| next_tick.is_none_or(|before| next < before)) {
             self.timers.notify_one();
         }

@@ -9,6 +9,7 @@ use eddy_events::{Event, Id, IdRef};
 use eddy_snapshots::Ledger;
 use eddy_spec::records::{Chain, Run};
 pub(crate) use lists::{Filter, Window};
+pub(crate) use logs::Printed;
 use serde::de::DeserializeOwned;
 
 use crate::refusal::Result;

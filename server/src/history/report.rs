@@ -36,7 +36,7 @@ impl Space {
         self.report(&chain)
     }
 
-    fn report(&self, chain: &Chain) -> Result<ChainReport> {
+    pub(crate) fn report(&self, chain: &Chain) -> Result<ChainReport> {
         let is_running = chain.status == Status::Running;
         let failures = self.runs_in(chain, Status::Failed, MOST_FAILURES)?.into_iter().map(|number| {
             let run = self.run(IdRef::Number(number))?;

@@ -2,6 +2,7 @@
 
 pub mod inbox;
 pub mod neighbours;
+pub mod offers;
 pub mod outbox;
 pub mod reload;
 pub mod retention;

@@ -58,8 +58,11 @@ impl Space {
                     (0..*records).map(|position| Prefix::Journal.number(*run).number(position))
                 });
                 self.delete(journals);
-                let deliveries = numbers.iter().flat_map(|run| self.store.keys(&Prefix::Delivery.number(*run)));
-                self.delete(deliveries.collect::<std::result::Result<Vec<_>, _>>()?.into_iter());
+                for prefix in [Prefix::Delivery, Prefix::Log] {
+                    let keys = self.store.keys_within(prefix, numbers[0]..numbers[numbers.len() - 1] + 1);
+                    let keys = keys.collect::<std::result::Result<Vec<_>, _>>()?;
+                    self.delete(keys.into_iter().filter(|key| numbers.binary_search(&key.number_at(0)).is_ok()));
+                }
                 self.update(|core, _| numbers.iter().for_each(|run| core.catalog.release_run(*run, &mut core.changes)));
                 self.drop_records(Ledger::Runs, numbers);
             }
@@ -79,6 +82,9 @@ impl Space {
             true
         })?;
         self.drop_records(Ledger::Events, &rejected);
+
+        let tasks = self.store.scan::<Timestamp>(&Prefix::Task.key()).map_while(|task| task.ok());
+        self.delete(tasks.take_while(|task| task.1 < cutoff.min(now - Receipt::LIFETIME)).map(|task| task.0));
 
         let surplus = self.core.lock().audit_entries.saturating_sub(most);
         let audit = self.store.scan::<AuditEntry>(&Prefix::Audit.key()).map_while(|entry| entry.ok());

@@ -53,6 +53,7 @@ pub async fn run(space: Arc<Space>, hearing: Hearing) {
     loop {
         let heard_until = hearing.heard_until();
         let next = space.update(|core, now| {
+            core.expire_leases(&space, now);
             core.engine.tick(now, heard_until.unwrap_or(now));
             core.engine.next_tick()
         });

@@ -6,12 +6,23 @@ mod diagnostics;
 mod project;
 pub mod protocol;
 pub mod records;
+pub mod rehearsal;
+pub mod remote;
+mod sandbox;
+mod schema;
+mod secrets;
 mod sources;
 mod template;
 mod yaml;
 
+pub use compile::task_header;
 pub use diagnostics::{Diagnostic, Diagnostics, Problem, Span};
 pub use project::{Access, Block, Handlers, Liveness, MAIN, Occasion, Project, Step, TableSource, Vars, Workflow};
+pub use sandbox::Sandbox;
+pub use schema::schema;
 pub use sources::{PROJECT_FILE, Sources};
-pub use template::{Bound, BoundSql, Expression, Reference, Rows, Scope, Sql, Template, find_column, path_segment};
+pub use template::{
+    Bound, BoundSql, Dialect, Expression, Reference, Rows, Scope, Sql, Statement, Template, Use, find_column,
+    path_segment,
+};
 pub use yaml::Name;

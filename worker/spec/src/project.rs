@@ -10,8 +10,9 @@ use jiff::tz::TimeZone;
 
 use crate::config::{
     Action, Automation, Concurrency, Connection, Duration, EventType, Limits, OnError, Retention, Retry, Schedule,
-    Snapshot,
+    Snapshot, Test,
 };
+use crate::secrets::{Secrecy, Secrets};
 use crate::{Bound, Expression, Reference, Sources, Span};
 
 /// The name of a step's own table, as against `ID.OUTPUT`.
@@ -26,10 +27,9 @@ pub struct Project {
     pub digest: String,
     pub timezone: TimeZone,
     pub folders: Vec<String>,
-    /// Files that settings are read from, which no step may touch.
-    pub secret_files: Vec<String>,
+
     pub connections: IndexMap<String, Connection>,
-    pub(crate) secrets: Secrets,
+    pub secrets: Secrets,
     pub limits: Limits,
     pub retention: Retention,
     pub vars: Vars,
@@ -37,23 +37,20 @@ pub struct Project {
     pub automations: IndexMap<String, Automation>,
     pub snapshots: IndexMap<String, Snapshot>,
     pub workflows: IndexMap<String, Workflow>,
+    pub tests: IndexMap<String, Test>,
     /// For each event, the positions of the automations that listen to it.
     pub(crate) listeners: HashMap<String, Vec<usize>>,
 }
 
-/// The credentials of connections and webhooks, longest first.
-pub(crate) struct Secrets(pub Vec<String>);
-
-impl std::fmt::Debug for Secrets {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("***")
-    }
-}
-
 impl Project {
-    /// The text with `***` for each credential.
+    /// For logs and errors: the text with `***` for all that may be a credential.
     pub fn mask(&self, text: &str) -> String {
-        self.secrets.0.iter().fold(text.into(), |text: String, secret| text.replace(secret, "***"))
+        self.secrets.mask(text, Secrecy::Possible)
+    }
+
+    /// For a step's result: the text with `***` for what is surely one.
+    pub fn mask_result(&self, text: &str) -> String {
+        self.secrets.mask(text, Secrecy::Certain)
     }
 
     pub fn listeners(&self, event: &str) -> impl Iterator<Item = &Automation> {
@@ -90,9 +87,12 @@ impl Vars {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Workflow {
     pub name: String,
+    pub span: Span,
+    /// Whether its steps' successes are recorded by date, for tasks that wait for them.
+    pub can_be_awaited: bool,
     pub description: Option<String>,
     pub owner: Option<String>,
     /// A draft runs by hand only.
@@ -103,6 +103,13 @@ pub struct Workflow {
     pub timeout: Option<Duration>,
     pub concurrency: Option<Concurrency>,
     pub handlers: Handlers,
+}
+
+impl Workflow {
+    /// Every step, those in loops and handlers too.
+    pub fn all_steps(&self) -> Vec<&Step> {
+        [self.body.all_steps(), self.handlers.all_steps()].concat()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -160,9 +167,7 @@ impl Block {
         for step in &self.steps {
             all.push(step);
             all.extend(step.handlers.all_steps());
-            if let Action::ForEach(each) = &step.action {
-                all.extend(each.body.all_steps());
-            }
+            all.extend(step.action.body().into_iter().flat_map(Block::all_steps));
         }
         all
     }
@@ -173,7 +178,8 @@ pub struct Step {
     /// As given, or else the action's name and the step's position, as in `export#2`.
     pub id: String,
     pub span: Span,
-    pub action_name: &'static str,
+    pub description: Option<String>,
+    pub action_name: String,
     pub action: Action,
     pub condition: Option<Expression>,
     pub timeout: Option<Duration>,
@@ -216,6 +222,10 @@ pub struct Access {
     pub rewrites: BTreeSet<String>,
     /// Kept parameters that it sets, as `workflow/name`.
     pub keeps: BTreeSet<String>,
+    /// Environment variables without which a run does not start.
+    pub variables: BTreeSet<String>,
+    /// What a worker must have to take the run.
+    pub labels: BTreeSet<String>,
     /// Whether it sets a parameter of the workflow that it is part of.
     pub sets_params: bool,
     pub fires: bool,
@@ -243,6 +253,8 @@ impl Access {
         self.saves.extend(other.saves.iter().cloned());
         self.rewrites.extend(other.rewrites.iter().cloned());
         self.keeps.extend(other.keeps.iter().cloned());
+        self.variables.extend(other.variables.iter().cloned());
+        self.labels.extend(other.labels.iter().cloned());
         self.fires |= other.fires;
         self.acts_early |= other.acts_early;
     }

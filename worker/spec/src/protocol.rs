@@ -7,11 +7,13 @@ use std::sync::Arc;
 use bytes::Bytes;
 use eddy_events::{Record, Value};
 use jiff::Timestamp;
+use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Format, Snapshot};
 use crate::records::{Batch, BlobId, ColumnTypes, Delivery, Run, Status, StepRecord, TableRef};
+use crate::rehearsal::Rehearsal;
 use crate::{Problem, Project};
 
 /// For every thread that runs steps: SQL is evaluated recursively. Untouched stack costs nothing.
@@ -36,6 +38,15 @@ pub struct SnapshotView<'a> {
     pub batches: Vec<Batch>,
     pub rows: std::ops::Range<usize>,
     pub format: Format,
+    /// A column, and whether its largest values come first.
+    pub sort: Option<(String, bool)>,
+    pub batch_columns: bool,
+}
+
+impl<'a> SnapshotView<'a> {
+    pub fn whole(definition: Option<&'a Snapshot>, batches: Vec<Batch>, format: Format) -> Self {
+        Self { definition, batches, rows: 0..usize::MAX, format, sort: None, batch_columns: false }
+    }
 }
 
 pub struct Upload {
@@ -52,6 +63,7 @@ pub struct Job {
     pub state: Arc<Path>,
     /// What earlier attempts recorded, by path.
     pub journal: HashMap<String, Entry>,
+    pub rehearsal: Option<Arc<Rehearsal>>,
 }
 
 pub trait Blobs: Send + Sync {
@@ -72,14 +84,25 @@ pub trait Host: Blobs {
     fn sync(&self) -> Result<(), Interrupted>;
     /// The latest record, whoever wrote it.
     fn delivery(&self, key: DeliveryKey) -> Result<Option<Delivery>, String>;
-    /// Is no part of a commit, so no rollback undoes it. With `wait`, it returns once the records are on disk.
-    fn record_delivery(&self, keys: &[DeliveryKey], delivery: &Delivery, wait: bool) -> Result<(), Interrupted>;
+    /// Is no part of a commit, so no rollback undoes it. An intent is on disk when this returns; a late attempt
+    /// may record none, and false means that another run has taken the mail on meanwhile.
+    fn record_deliveries(&self, records: Vec<(DeliveryKey, Delivery)>, is_intent: bool) -> Result<bool, Interrupted>;
+    /// Whether that step of a workflow that can be awaited has succeeded in a run of this date.
+    fn has_succeeded(&self, workflow: &str, step: &str, date: Date) -> Result<bool, Interrupted>;
+    /// What a step's program has printed. No rollback undoes it.
+    fn log(&self, step: &str, lines: Vec<String>);
+    /// The time, which is virtual in a test.
+    fn now(&self) -> Timestamp;
     fn is_interrupted(&self) -> bool;
+    /// Whether it is interrupted for good, and not just until a restart.
+    fn is_cancelled(&self) -> bool;
     fn progress(&self, step: &str, done: u64, total: u64);
+    /// A top-level step that may take long has begun, after these.
+    fn show_steps(&self, steps: Vec<StepRecord>);
 }
 
 /// Names one mail to one recipient.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct DeliveryKey {
     pub digest: [u8; 32],
     pub outlives_run: bool,
@@ -93,7 +116,7 @@ pub type Lease = Box<dyn Send + Sync>;
 pub struct Interrupted;
 
 /// Becomes visible and durable as a whole.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Commit {
     pub writes: Vec<Write>,
     pub journal: Vec<(String, Entry)>,
@@ -124,12 +147,13 @@ pub enum SaveMode {
     Amend(TableRef),
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Outcome {
     pub end: End,
     pub commit: Commit,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum End {
     Succeeded { message: Option<String> },
     Failed { step: Option<String>, error: String },
@@ -212,6 +236,27 @@ impl IterationEntry {
             .map(|(name, value)| format!("{name} = {}", value.brief()))
             .collect::<Vec<_>>()
             .join(", ")
+    }
+}
+
+impl Commit {
+    pub fn named_blobs(&self) -> impl Iterator<Item = BlobId> {
+        self.writes.iter().filter_map(Write::blob).chain(self.journal.iter().flat_map(|entry| entry.1.blobs()))
+    }
+}
+
+impl Outcome {
+    pub fn interrupted() -> Self {
+        Self { end: End::Interrupted, commit: Commit::default() }
+    }
+
+    pub fn failure(error: String) -> Self {
+        Self { end: End::Failed { step: None, error }, commit: Commit::default() }
+    }
+
+    pub fn unless_panicking(execute: impl FnOnce() -> Self) -> Self {
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(execute))
+            .unwrap_or_else(|_| Self::failure("eddy itself failed; please report this".into()))
     }
 }
 

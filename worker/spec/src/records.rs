@@ -85,6 +85,49 @@ pub struct Run {
     /// The versions of what its journal was made from.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reads: Vec<(Resource, u64)>,
+    /// The remote worker that has it, or last had it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lease: Option<Box<Assignment>>,
+    /// Its loop that is under way. It is never stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub progress: Option<Progress>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Progress {
+    pub step: String,
+    pub done: u64,
+    pub total: u64,
+}
+
+impl Progress {
+    /// Of loops within loops, the longest is shown.
+    pub fn advance(shown: &mut Option<Self>, step: &str, done: u64, total: u64) {
+        match shown {
+            Some(known) if known.step == step => (known.done, known.total) = (done, total),
+            Some(known) if known.total > total && known.done < known.total => {}
+            other => *other = Some(Self { step: step.into(), done, total }),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Assignment {
+    /// Empty where the server itself has taken the run since.
+    pub worker: String,
+    /// Counts up each time that the run is handed out. Only the latest holder may commit or begin an effect.
+    pub fence: u32,
+    /// How many commits of this holder are in, so that a repeated one is known.
+    pub commits: u64,
+}
+
+impl Run {
+    /// Whether a remote worker may carry on with it after a restart. One with no journal has done nothing that starting again could double.
+    pub fn is_leased(&self) -> bool {
+        self.status == Status::Running
+            && self.journal > 0
+            && self.lease.as_ref().is_some_and(|lease| !lease.worker.is_empty())
+    }
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -136,6 +179,9 @@ pub struct StepRecord {
     /// What it did, in words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// The file that it exported.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     /// Attempts after the first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub retries: u32,
@@ -144,11 +190,11 @@ pub struct StepRecord {
 }
 
 impl StepRecord {
-    /// Of a step that ends now.
-    pub fn new(id: String, action: &str, status: Status, started_at: Timestamp) -> Self {
-        let micros = Timestamp::now().duration_since(started_at).as_micros().max(0) as u64;
-        let (rows, error, note, retries, iterations) = Default::default();
-        Self { id, action: action.into(), status, started_at, micros, rows, error, note, retries, iterations }
+    /// Of a step that ends `now`.
+    pub fn new(id: String, action: &str, status: Status, started_at: Timestamp, now: Timestamp) -> Self {
+        let micros = now.duration_since(started_at).as_micros().max(0) as u64;
+        let (rows, error, note, file, retries, iterations) = Default::default();
+        Self { id, action: action.into(), status, started_at, micros, rows, error, note, file, retries, iterations }
     }
 
     /// What it did, in a few words.
@@ -261,7 +307,7 @@ pub struct Batch {
 pub type ColumnTypes = IndexMap<String, Option<String>>;
 
 /// What became of one mail to one recipient.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Delivery {
     pub fate: Fate,
     /// The server's reply code, or 0.
@@ -269,10 +315,16 @@ pub struct Delivery {
     pub details: String,
     /// The run and the attempt that sent it.
     pub attempt: String,
+    #[serde(default)]
+    pub step: String,
+    #[serde(default)]
+    pub subject: String,
+    #[serde(default)]
+    pub recipient: String,
 }
 
 /// A mail's status is the last of its recipients', in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub enum Fate {
     Sent,
     Unknown,

@@ -6,14 +6,16 @@ use std::time::{Duration, Instant};
 
 use eddy_events::suggest;
 use eddy_spec::Project;
-use eddy_spec::config::{Rate, Setting, Smtp};
+use eddy_spec::config::{Connection, Rate, Smtp};
 use lettre::Address;
 use lettre::message::Mailbox;
 use lettre::transport::smtp::client::{Certificate, SmtpConnection, TlsParameters};
 use parking_lot::{Condvar, Mutex};
 
-use super::oauth2::Tokens;
+use crate::connections::Settings;
+use crate::connections::oauth2::Tokens;
 
+const MAX_BYTES: usize = 25_000_000;
 const NAP: Duration = Duration::from_millis(50);
 /// Servers drop a connection that is idle for long.
 const MAX_IDLE: Duration = Duration::from_secs(5);
@@ -55,20 +57,7 @@ struct Pool {
     started: VecDeque<Instant>,
 }
 
-/// Reads an account's settings as text.
-pub(super) struct Settings<'a>(&'a Project);
-
 impl Settings<'_> {
-    pub fn required(&self, key: &str, setting: &Setting) -> Result<String, String> {
-        setting.resolve(&self.0.dir).map(|value| value.to_string()).map_err(|error| format!("`{key}`: {error}"))
-    }
-
-    /// Empty text counts as none, so that a variable can turn a setting off.
-    pub fn optional(&self, key: &str, setting: &Option<Setting>) -> Result<Option<String>, String> {
-        let text = setting.as_ref().map(|setting| self.required(key, setting)).transpose()?;
-        Ok(text.filter(|text| !text.is_empty()))
-    }
-
     fn tls(&self, smtp: &Smtp, host: &str) -> Result<(Tls, u16), String> {
         let parameters = || {
             let mut builder = TlsParameters::builder(host.into());
@@ -95,13 +84,37 @@ fn mailbox(key: &str, text: String) -> Result<Mailbox, String> {
     text.parse().map_err(|_| format!("`{key}` is {text:?}; write one address, as in `Reports <reports@example.com>`"))
 }
 
+fn smtp<'a>(project: &'a Project, name: &str) -> Result<&'a Smtp, String> {
+    match project.connections.get(name) {
+        Some(Connection::Smtp(smtp)) => Ok(smtp),
+        _ => Err(format!("`{name}` is no mail account")),
+    }
+}
+
 impl Account {
     pub fn new(project: &Project, name: &str) -> Result<Self, String> {
-        let known = &project.connections;
-        let connection = known
-            .get(name)
-            .ok_or_else(|| format!("there is no connection `{name}`; {}", suggest(name, known.keys())))?;
-        Self::resolve(&connection.smtp, &Settings(project)).map_err(|error| format!("connection `{name}`: {error}"))
+        Self::resolve(smtp(project, name)?, &Settings(project)).map_err(|error| format!("connection `{name}`: {error}"))
+    }
+
+    /// One that sends nothing, and so needs none of its secrets.
+    pub fn rehearsed(project: &Project, name: &str) -> Result<Self, String> {
+        let from = Settings(project).required("from", &smtp(project, name)?.from).unwrap_or("eddy@localhost".into());
+        Ok(Self {
+            from: mailbox("from", from)?,
+            max_bytes: smtp(project, name)?.max_bytes.unwrap_or(MAX_BYTES),
+            max_connections: 1,
+            tls: Tls::None,
+            redirect_to: None,
+            retries: 0,
+            is_suspect: false.into(),
+            host: String::new(),
+            port: 0,
+            user: None,
+            timeout: Duration::ZERO,
+            rate: None,
+            pool: Mutex::default(),
+            freed: Condvar::new(),
+        })
     }
 
     fn resolve(smtp: &Smtp, settings: &Settings) -> Result<Self, String> {
@@ -121,7 +134,7 @@ impl Account {
             redirect_to: redirect_to.map(|address| mailbox("redirect_to", address)).transpose()?,
             retries: smtp.retries.unwrap_or(5),
             max_connections: smtp.max_connections.map_or(4, |most| most.get() as usize),
-            max_bytes: smtp.max_bytes.unwrap_or(25_000_000),
+            max_bytes: smtp.max_bytes.unwrap_or(MAX_BYTES),
             user: settings.optional("user", &smtp.user)?.map(|user| (user, secret)),
             is_suspect: AtomicBool::new(false),
             rate: smtp.rate,

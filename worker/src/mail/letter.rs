@@ -17,7 +17,8 @@ pub struct Letter {
     pub subject: String,
     pub text: Option<String>,
     pub html: Option<String>,
-    pub attachments: Vec<SinglePart>,
+    /// Each with its name.
+    pub attachments: Vec<(String, SinglePart)>,
 }
 
 /// A line break or another control character never reaches a header.
@@ -89,7 +90,8 @@ impl Letter {
             .map_err(|error| format!("cannot make a text part of `html`: {error}; give `text` too"))?,
             (text, _) => text.clone().unwrap_or_default(),
         };
-        let attach = |body: MultiPart| self.attachments.iter().cloned().fold(body, MultiPart::singlepart);
+        let attach =
+            |body: MultiPart| self.attachments.iter().map(|file| file.1.clone()).fold(body, MultiPart::singlepart);
         let message = match (self.html.clone(), self.attachments.is_empty()) {
             (None, true) => builder.singlepart(SinglePart::plain(text)),
             (None, false) => builder.multipart(attach(MultiPart::mixed().singlepart(SinglePart::plain(text)))),

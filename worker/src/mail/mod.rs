@@ -2,7 +2,7 @@
 
 mod account;
 pub mod letter;
-mod oauth2;
+
 mod session;
 
 use std::collections::{HashMap, HashSet};
@@ -56,7 +56,7 @@ impl Drop for Claim<'_> {
 }
 
 /// Sends a mail to the account's own address, and gives the address.
-pub fn test_connection(project: &Project, name: &str) -> Result<String, String> {
+pub fn send_test(project: &Project, name: &str) -> Result<String, String> {
     let account = Account::new(project, name)?;
     let letter = letter::Letter {
         to: vec![account.from.clone()],

@@ -23,7 +23,7 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    pub(super) fn of_account(text: String, may_pass: bool) -> Self {
+    pub fn of_account(text: String, may_pass: bool) -> Self {
         Self { text, may_pass, is_of_account: true, ..Self::default() }
     }
 

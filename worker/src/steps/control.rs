@@ -1,10 +1,12 @@
-//! `call`, `set` and `wait`.
+//! `call`, `set`, `wait`, and waiting for another workflow's task.
 
 use eddy_events::{Coercion, Extras, Record, check_record};
-use eddy_spec::config::{Call, Duration};
+use eddy_spec::Workflow;
+use eddy_spec::config::{Await, Duration};
 use eddy_spec::protocol::{Staged, Write};
 use eddy_spec::{MAIN, Name, Scope, Template};
 use indexmap::IndexMap;
+use jiff::SignedDuration;
 
 use crate::context::{Context, Output};
 use crate::frame::{Params, Setting};
@@ -15,9 +17,8 @@ pub fn values(templates: &IndexMap<Name, Template>, scope: &dyn Scope) -> Result
     templates.iter().map(|(name, template)| Ok((name.text.clone(), template.value(scope)?))).collect()
 }
 
-pub fn call<'a>(step: &Call, context: &'a Context<'a>) -> Result<Output> {
-    let workflow = &context.run.project().workflows[&step.workflow.text];
-    let given = check_record(&workflow.params, values(&step.with, context)?, Coercion::Lenient, Extras::Refuse)?;
+pub fn call<'a>(workflow: &Workflow, with: &IndexMap<Name, Template>, context: &'a Context<'a>) -> Result<Output> {
+    let given = check_record(&workflow.params, values(with, context)?, Coercion::Lenient, Extras::Refuse)?;
     let params = Params::new(workflow, given, context.setting.transaction, &context.setting.path)?;
     let setting = Setting { params: &params, item: None, row: None, ..context.setting.clone() };
     let input = context.frame.slot(context.step.input);
@@ -45,5 +46,20 @@ pub fn set(values: Record, context: &Context) -> Result<Output> {
 pub fn wait(length: &Template, context: &Context) -> Result<Output> {
     let length: Duration = length.text(context)?.parse()?;
     context.pause_until(length.after(context.attempt.starts_at))?;
+    Ok(Output::default())
+}
+
+pub fn await_task(step: &Await, context: &Context) -> Result<Output> {
+    let (date, since) = (context.run.job.run.date, context.attempt.starts_at);
+    while !context.run.host.has_succeeded(&step.workflow, &step.task, date)? {
+        let (now, end) = (context.now(), step.timeout.after(since));
+        if now >= end {
+            let Await { workflow, task, timeout } = step;
+            return Err(format!("task `{task}` of `{workflow}` has not succeeded for {date} within {timeout}; run it, then retry this run, or raise `inputs_timeout`").into());
+        }
+        let pause =
+            (now.duration_since(since) / 10).clamp(SignedDuration::from_millis(200), SignedDuration::from_secs(15));
+        context.pause_until(Duration(pause).after(now).min(end))?;
+    }
     Ok(Output::default())
 }

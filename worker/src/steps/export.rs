@@ -10,7 +10,7 @@ use crate::halt::Result;
 
 pub fn export(step: &Export, context: &Context) -> Result<Output> {
     let name = step.path.path(context)?;
-    let (path, format) = (context.run.sandbox().resolve(&name)?, step.format.map_or_else(|| Format::of(&name), Ok)?);
+    let (path, format) = (context.run.sandbox().to_write(&name)?, step.format.map_or_else(|| Format::of(&name), Ok)?);
     let sheets = match step.sheets.is_empty() {
         true => vec![("Sheet1", context.input()?)],
         false => step
@@ -31,6 +31,13 @@ pub fn export(step: &Export, context: &Context) -> Result<Output> {
         eddy_tables::write(&sheets, format, options, out).map_err(|error| format!("{name}: {error}"))?;
         Context::may_go_on(context)
     })?;
+    context.run.job.rehearsal.as_ref().inspect(|rehearsal| rehearsal.seen().files.push(name.clone()));
     let rows = Some(sheets.iter().map(|sheet| sheet.1.height()).sum());
-    Ok(Output { rows, note: Some(name.clone()), value: Value::Path(name), ..Output::default() })
+    Ok(Output {
+        rows,
+        note: Some(name.clone()),
+        file: Some(name.clone()),
+        value: Value::Path(name),
+        ..Output::default()
+    })
 }

@@ -1,12 +1,16 @@
 //! The actions. Each takes a `Context` and gives an `Output`.
 
 mod control;
+pub mod database;
 mod email;
 mod export;
 mod fire;
 mod for_each;
+mod http;
 pub mod moves;
+mod python;
 mod read;
+pub mod rehearsal;
 mod script;
 mod shell;
 pub mod snapshots;
@@ -19,10 +23,24 @@ use crate::context::{Context, Output};
 use crate::halt::{Halt, Result};
 
 pub fn perform<'a>(context: &'a Context<'a>) -> Result<Output> {
+    if let Some(rehearsal) = &context.run.job.rehearsal
+        && let Some(output) = rehearsal::stand_in(rehearsal, context)?
+    {
+        return Ok(output);
+    }
     match &context.step.action {
         Action::Read(step) => read::read(step, context),
         Action::Export(step) => export::export(step, context),
         Action::Move(step) => moves::stage(step, context),
+        Action::Sql(step) if let Some(name) = &step.connection => database::query(step, name, context),
+        Action::Write(step) => database::write(step, context),
+        Action::Transaction(step) => database::transaction(step, context),
+        Action::Http(step) => http::http(step, context),
+        Action::Python(step) => python::python(step, context),
+        Action::Await(step) => control::await_task(step, context),
+        Action::Custom(step) => {
+            step.workflow.as_ref().map_or(Ok(Output::default()), |steps| control::call(steps, &step.with, context))
+        }
         Action::Sql(step) => tables::query(step, context),
         Action::Filter(condition) => tables::filter(condition, context),
         Action::Derive(columns) => tables::derive(columns, context),
@@ -33,7 +51,7 @@ pub fn perform<'a>(context: &'a Context<'a>) -> Result<Output> {
         Action::Load(step) => snapshots::load(step, context),
         Action::Fire(step) => fire::fire(step, context),
         Action::ForEach(step) => for_each::for_each(step, context),
-        Action::Call(step) => control::call(step, context),
+        Action::Call(step) => control::call(&context.run.project().workflows[&step.workflow.text], &step.with, context),
         Action::Set(values) => control::set(control::values(values, context)?, context),
         Action::Email(step) => email::email(step, context),
         Action::Shell(step) => shell::shell(step, context),

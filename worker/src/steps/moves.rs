@@ -11,16 +11,16 @@ use crate::context::{Context, Output};
 use crate::halt::Result;
 
 pub fn stage(step: &Move, context: &Context) -> Result<Output> {
-    context.run.exports.settle()?;
+    context.run.settle()?;
     let (name, mut target) = (step.path.path(context)?, step.to.path(context)?);
-    let from = context.run.sandbox().resolve(&name)?;
+    let from = context.run.sandbox().to_read(&name)?;
     if !from.is_file() {
         return Err(format!("there is no file {name} to move; paths start at the project's folder").into());
     }
     if target.ends_with('/') || context.run.sandbox().resolve(&target)?.is_dir() {
         target = Path::new(&target).join(from.file_name().unwrap_or_default()).to_string_lossy().into();
     }
-    let to = context.run.sandbox().resolve(&target)?;
+    let to = context.run.sandbox().to_write(&target)?;
     let staged = Staged::Move { from: from.to_string_lossy().into(), to: to.to_string_lossy().into() };
     Ok(Output { staged: vec![staged], note: Some(format!("{name} to {target}")), ..Output::default() })
 }

@@ -11,14 +11,14 @@ use crate::halt::Result;
 
 pub fn read(step: &Read, context: &Context) -> Result<Output> {
     // The run may be reading what it has just exported.
-    context.run.exports.settle()?;
+    context.run.settle()?;
     let options =
         ReadOptions { sheet: step.sheet.as_ref().map(|sheet| sheet.text(context)).transpose()?, ..step.into() };
     let (pattern, sandbox) = (step.path.path(context)?, context.run.sandbox());
     let (mut tables, mut notes) = (Vec::new(), indexmap::IndexSet::new());
     for name in sandbox.expand(&pattern)? {
         context.may_go_on()?;
-        let bytes = contents(&name, &sandbox.resolve(&name)?)?;
+        let bytes = contents(&name, &sandbox.to_read(&name)?)?;
         let reading = eddy_tables::read(bytes, step.format.map_or_else(|| Format::of(&name), Ok)?, &options);
         let reading = reading
             .map_err(|error| format!("{name}{}{error}", if error.0.starts_with("line ") { ", " } else { ": " }))?;

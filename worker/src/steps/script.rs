@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use eddy_events::{Record, Value};
 use eddy_spec::config::Script;
 use indexmap::IndexMap;
-use jiff::Timestamp;
+
 use rquickjs::{CatchResultExt, CaughtError, Function, Runtime};
 
 use super::control;
@@ -19,7 +19,7 @@ const MAX_MEGABYTES: usize = 64;
 pub fn script(step: &Script, context: &Context) -> Result<Output> {
     let inputs: IndexMap<_, _> = step.inputs.iter().map(|(path, input)| (path, input.value(context))).collect();
     let inputs = serde_json::to_string(&inputs).map_err(|error| error.to_string())?;
-    let left = context.setting.deadline.map(|deadline| deadline.at.duration_since(Timestamp::now()).unsigned_abs());
+    let left = context.setting.deadline.map(|deadline| deadline.at.duration_since(context.now()).unsigned_abs());
     let time = context.step.timeout.map_or(DEFAULT_TIME, |timeout| timeout.0.unsigned_abs());
     let end = Instant::now() + left.map_or(time, |left| left.min(time));
     let json = evaluate(&step.code, &inputs, end).map_err(|error| match Instant::now() >= end {

@@ -38,7 +38,7 @@ fn batches(name: &str, context: &Context) -> Vec<Batch> {
             number,
             label,
             table,
-            time: Timestamp::now(),
+            time: context.now(),
             run: Some(run.id),
             event: run.cause.event,
             chain: Some(run.chain),
@@ -86,21 +86,26 @@ pub fn load(step: &Load, context: &Context) -> Result<Output> {
     };
     let mut table = union(&parts, context.run.project().snapshots.get(&*step.snapshot))?;
     if step.batch_columns {
-        let of_row: Vec<u32> =
-            (0..).zip(&batches).flat_map(|(at, batch)| std::iter::repeat_n(at, batch.table.rows as usize)).collect();
-        type Field = fn(&Batch) -> Value;
-        let columns: [(&str, Field); 4] = [
-            ("batch_number", |batch| Value::Int(batch.number as i64)),
-            ("batch_label", |batch| batch.label.clone().into()),
-            ("batch_time", |batch| Value::Instant(batch.time)),
-            ("batch_run", |batch| batch.run.map(|run| run.to_string()).into()),
-        ];
-        for (name, value) in columns {
-            table = table
-                .with_column(Column::of_values(name, &Vec::from_iter(batches.iter().map(value))).take(of_row.clone()));
-        }
+        table = with_batch_columns(table, &batches);
     }
     Ok(Output { note: Some(step.snapshot.text.clone()), ..Output::table(table) })
+}
+
+pub fn with_batch_columns(mut table: Table, batches: &[Batch]) -> Table {
+    let of_row: Vec<u32> =
+        (0..).zip(batches).flat_map(|(at, batch)| std::iter::repeat_n(at, batch.table.rows as usize)).collect();
+    type Field = fn(&Batch) -> Value;
+    let columns: [(&str, Field); 4] = [
+        ("batch_number", |batch| Value::Int(batch.number as i64)),
+        ("batch_label", |batch| batch.label.clone().into()),
+        ("batch_time", |batch| Value::Instant(batch.time)),
+        ("batch_run", |batch| batch.run.map(|run| run.to_string()).into()),
+    ];
+    for (name, value) in columns {
+        table =
+            table.with_column(Column::of_values(name, &Vec::from_iter(batches.iter().map(value))).take(of_row.clone()));
+    }
+    table
 }
 
 /// Null, as `run.previous_success_at` is at first, leaves nothing out.
@@ -111,7 +116,7 @@ fn start(since: &Value, context: &Context) -> Result<Timestamp> {
         _ if since.is_null() => Some(Timestamp::MIN),
         Some(Value::Instant(instant)) => Some(instant),
         Some(time) => time.as_utc().and_then(local),
-        None => text.parse().ok().map(|age: Duration| age.before(Timestamp::now())),
+        None => text.parse().ok().map(|age: Duration| age.before(context.now())),
     };
     Ok(start
         .ok_or_else(|| format!("`since` is {}; give a date, a time, or a duration such as 7d", since.describe()))?)

@@ -3,6 +3,7 @@
 use eddy_events::{Record, Value};
 use eddy_spec::config::{Compare, Query, Split};
 use eddy_spec::{MAIN, Name, Sql};
+use eddy_tables::Table;
 use eddy_tables::sql::{self, Tables};
 use indexmap::IndexMap;
 
@@ -12,17 +13,27 @@ use crate::halt::Result;
 
 pub fn query(step: &Query, context: &Context) -> Result<Output> {
     let bound = step.query.as_ref().map(|query| query.bind(context)).transpose()?.unwrap_or_default();
-    let table = sql::query(&bound, context)?;
-    let cell = if let ([column], 1) = (table.columns(), table.height()) { Some(column.value(0)) } else { None };
+    result(step, Some(sql::query(&bound, context)?), context)
+}
+
+/// A query's output, wherever it ran.
+pub fn result(step: &Query, table: Option<Table>, context: &Context) -> Result<Output> {
+    let (rows, columns) = table.as_ref().map_or((0, &[][..]), |table| (table.height(), table.columns()));
+    let cell = if let ([column], 1) = (columns, rows) { Some(column.value(0)) } else { None };
     let output = match (&step.into, &cell) {
         (None, _) => Output::default(),
         (Some(param), Some(cell)) => control::set(Record::from([(param.text.clone(), cell.clone())]), context)?,
         (Some(param), None) => {
-            let (rows, columns) = (table.height(), table.columns().len());
+            let columns = columns.len();
             return Err(format!("`into: {param}` takes exactly one cell, but the query gave {rows} rows of {columns} columns; aggregate, or add LIMIT 1").into());
         }
     };
-    Ok(Output { value: cell.unwrap_or_default(), sets: output.sets, staged: output.staged, ..Output::table(table) })
+    Ok(Output {
+        value: cell.unwrap_or_default(),
+        sets: output.sets,
+        staged: output.staged,
+        ..table.map(Output::table).unwrap_or_default()
+    })
 }
 
 pub fn filter(condition: &Sql, context: &Context) -> Result<Output> {

@@ -137,11 +137,12 @@ impl Column {
         Self { name: name.into(), ..self }
     }
 
-    pub(crate) fn len(&self) -> usize {
+    #[expect(clippy::len_without_is_empty)]
+    pub fn len(&self) -> usize {
         self.rows.len()
     }
 
-    pub(crate) fn kind(&self) -> Kind {
+    pub fn kind(&self) -> Kind {
         self.data.kind
     }
 
@@ -253,6 +254,7 @@ impl Column {
         let Some(text) = grid.cell(row, field) else { return Value::Null };
         match self.kind() {
             Kind::Text | Kind::Unsettled => text.into_owned().into(),
+            Kind::Other => eddy_events::parse_json(text.as_bytes()).unwrap_or_else(|_| text.into_owned().into()),
             // A decimal keeps the places that it was written with.
             Kind::Int | Kind::Decimal(_) if let Some(number) = Value::plain_number(&text) => number,
             kind => convert::value_at(&convert::parse(std::iter::once(Some(text)), kind), 0),

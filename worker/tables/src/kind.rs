@@ -23,7 +23,7 @@ pub enum Kind {
     DateTime,
     Instant,
     Binary,
-    /// A Parquet type, such as a list, that passes through but is not computed with.
+    /// JSON from a database, or a Parquet type such as a list, that passes through but is not computed with.
     Other,
 }
 

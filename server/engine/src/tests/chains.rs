@@ -72,14 +72,15 @@ fn an_alert_that_fails_raises_no_storm_and_is_seen() {
 fn a_wide_chain_does_not_hold_up_a_small_one() {
     let mut world = World::new(CYCLE);
     world.start("a", "{}");
-    let first = world.engine.dispatch(world.now).unwrap().run.number;
+    let first = world.engine.dispatch(None, None, world.now).unwrap().run.number;
     world.engine.commit(
         first,
         Committed { events: vec![("x".into(), Record::new()); 20_000], ..Committed::default() },
         world.now,
     );
     world.start("a", "{}");
-    let next: Vec<u64> = (0..2).map(|_| world.engine.dispatch(world.now).unwrap().run.chain.number()).collect();
+    let next: Vec<u64> =
+        (0..2).map(|_| world.engine.dispatch(None, None, world.now).unwrap().run.chain.number()).collect();
     assert_eq!(next, [1, 2]);
 }
 
@@ -91,7 +92,9 @@ fn a_busy_key_queues_or_skips() {
         ));
         [1, 2, 1].into_iter().for_each(|key| world.start("w", &format!(r#"{{"k": {key}}}"#)));
         assert_eq!(
-            std::iter::from_fn(|| world.engine.dispatch(world.now)).map(|next| next.run.number).collect::<Vec<_>>(),
+            std::iter::from_fn(|| world.engine.dispatch(None, None, world.now))
+                .map(|next| next.run.number)
+                .collect::<Vec<_>>(),
             [1, 2]
         );
         world.restart("0s");
@@ -116,7 +119,7 @@ workflows:
         for _ in 0..100 {
             match random.u8(0..20) {
                 0..6 => world.start(random.choice(["a", "b", "ab", "ba", "append", "tidy"]).unwrap(), "{}"),
-                6..12 => running.extend(world.engine.dispatch(world.now).map(|next| next.run.number)),
+                6..12 => running.extend(world.engine.dispatch(None, None, world.now).map(|next| next.run.number)),
                 12..17 if !running.is_empty() => {
                     let end = if random.bool() {
                         End::Succeeded { message: None }

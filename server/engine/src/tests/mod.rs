@@ -110,7 +110,7 @@ impl World {
 
     /// Executes every run that is ready. A workflow whose name starts with `bad` fails.
     fn work(&mut self, commit: impl Fn(&Run) -> Committed) {
-        while let Some(Dispatch { run, .. }) = self.engine.dispatch(self.now) {
+        while let Some(Dispatch { run, .. }) = self.engine.dispatch(None, None, self.now) {
             self.engine.commit(run.number, commit(&run), self.now);
             let end = if run.workflow.starts_with("bad") {
                 End::Failed { step: None, error: "no".into() }

@@ -78,7 +78,7 @@ fn scheduled_runs_do_not_overlap() {
     let mut world = World::new(&scheduled("cron: '@hourly', catchup: all"));
     world.restart("3h1m");
     world.engine.tick(world.now, world.now);
-    assert_eq!(std::iter::from_fn(|| world.engine.dispatch(world.now)).count(), 1);
+    assert_eq!(std::iter::from_fn(|| world.engine.dispatch(None, None, world.now)).count(), 1);
 }
 
 #[test]

@@ -2,20 +2,27 @@
 
 use eddy_events::{Value, suggest};
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::block::Context;
+use super::connections::Purpose;
 use super::{Compiler, find};
 use crate::config::{
-    Action, Batches, Duration, Fire, ForEach, Format, Query, Rule, RuleGroup, Ruleset, Save, Split, Validate,
+    Action, Batches, Duration, Fire, ForEach, Format, Http, Rule, RuleGroup, Ruleset, Save, Split, Validate,
 };
 use crate::yaml::{self, Name, Node};
-use crate::{Access, Span, Sql, TableSource, Template};
+use crate::{Access, Span, TableSource, Template};
 
 const BUNDLED_RULESETS: &str = include_str!("bundled_rulesets.yaml");
 
-#[derive(Deserialize)]
-struct WrittenRuleset {
+/// Validation rules that steps share.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(rename = "Ruleset")]
+#[schemars(extend("x-long" = true))]
+pub(crate) struct WrittenRuleset {
+    /// Each is an SQL condition or a column test.
+    #[schemars(with = "crate::schema::Rules")]
     rules: IndexMap<Name, Node>,
     #[serde(default)]
     groups: IndexMap<Name, RuleGroup>,
@@ -70,7 +77,17 @@ impl Compiler<'_> {
                     self.error(length.span, error);
                 }
             }
-            Action::Email(email) => self.check_email(email, span, context),
+            Action::Email(email) => self.check_email(email, span, context, access),
+            Action::Write(write) => self.check_write(write, span, context, access),
+            Action::Transaction(step) => return self.check_transaction(step, span, context, access),
+            Action::Http(http) => self.check_http(http, span, access),
+            Action::Python(python) => self.check_python(python, span, context, access),
+            Action::Custom(custom) => {
+                if let Some(python) = self.check_custom(custom, access) {
+                    *action = Action::Python(Box::new(python));
+                    return self.check_action(action, span, context, access);
+                }
+            }
             Action::Shell(shell) => self.check_shell(shell),
             Action::Script(script) => {
                 super::programs::find_inputs(script, context);
@@ -92,16 +109,27 @@ impl Compiler<'_> {
         }
     }
 
-    fn check_query(&mut self, query: &mut Query, span: Span, context: &Context, access: &mut Access) {
-        match (&query.query, &query.file) {
-            (Some(_), None) => {}
-            (None, Some(path)) => query.query = self.compile_file(path, Sql::new),
-            _ => self.error(span, "`sql` takes one query; give `query` or `file`"),
+    fn check_http(&mut self, http: &mut Http, span: Span, access: &mut Access) {
+        if http.connection.is_some() {
+            self.check_connection(&mut http.connection, Purpose::Requests, span, access);
+        } else if http.url.is_none() {
+            self.error(span, "this request has no address; give `url` or `connection`");
         }
-        self.check_into(query.into.as_ref(), context, access);
+        if let Some(method) = http.written_method.as_ref().filter(|_| !Http::METHODS.contains(&http.method().as_str()))
+        {
+            self.error(method.span, format!("`{method}` is not a method; {}", suggest(&http.method(), Http::METHODS)));
+        }
+        if http.bodies() > 1 {
+            self.error(span, "a request has one body; keep `json`, `form` or `body`");
+        }
+        if http.next.as_ref().is_some_and(|next| {
+            next.at.is_some() == next.header.is_some() && (next.at.is_some() || next.param.is_none())
+        }) {
+            self.error(span, "`next` finds the next page one way; give `at`, `header` or `param`");
+        }
     }
 
-    fn check_into(&mut self, into: Option<&Name>, context: &Context, access: &mut Access) {
+    pub(super) fn check_into(&mut self, into: Option<&Name>, context: &Context, access: &mut Access) {
         if let Some(name) = into {
             if !context.params.contains_key(&name.text) {
                 let hint = suggest(name, context.params.keys());

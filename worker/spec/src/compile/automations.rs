@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 
 use eddy_events::{BaseType, Fields, suggest};
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::names::Names;
@@ -16,30 +17,50 @@ use crate::{Expression, Template};
 /// The most events that a count or a batch gathers for one run.
 const MAX_GATHERED: u32 = 10_000;
 
-#[derive(Deserialize)]
-struct WrittenAutomation {
+/// Starts a workflow for each event, or for a pattern of events.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(rename = "Automation")]
+pub(crate) struct WrittenAutomation {
+    /// An event, `SPACE/NAME` of another space, or a pattern.
+    #[schemars(with = "crate::schema::Trigger")]
     on: Node,
+    /// The workflow to start.
     run: Name,
+    /// What it is for.
     description: Option<String>,
+    /// Ignores events for which this is not true.
     #[serde(rename = "if")]
     condition: Option<Expression>,
+    /// Parameters. By default, each takes the field of its name.
     #[serde(default)]
     with: IndexMap<Name, Template>,
+    /// `false` switches it off.
     enabled: Option<bool>,
+    /// A pattern is followed separately for each value of this.
     key: Option<Expression>,
+    /// Runs for the last event, once no other has come for this long.
     debounce: Option<Duration>,
     throttle: Option<Throttle>,
     batch: Option<Batching>,
 }
 
-#[derive(Deserialize)]
-struct WrittenPattern {
+/// One of `{all, within}`, `{count, of, within}`, `{missing, deadline}` and `{missing, after, within}`.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(rename = "EventPattern")]
+#[schemars(extend("x-long" = true))]
+pub(crate) struct WrittenPattern {
+    /// One of each of these events, in any order.
     all: Option<Vec<Name>>,
+    /// This many of the event `of`.
     count: Option<NonZeroU32>,
     of: Option<Name>,
+    /// An event that fails to come.
     missing: Option<Name>,
+    /// By when it must have come.
     deadline: Option<Cron>,
+    /// The event that it must follow.
     after: Option<Name>,
+    /// The longest time from first to last.
     within: Option<Duration>,
 }
 

@@ -1,16 +1,17 @@
 //! Compiles a list of steps into a graph: who waits for whom, and whose table each one reads.
 
 use eddy_events::{Fields, closest, suggest};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::liveness::{self, Uses};
-use super::names::Names;
+use super::names::{Names, RUN_FIELDS};
 use super::{Compiler, sections};
 use crate::config::{Action, Duration, OnError, Retry};
 use crate::yaml::{Name, Node, Shape};
 use crate::{Access, Block, Expression, MAIN, Reference, Span, Step, TableSource};
 
-const COMMON_KEYS: [&str; 14] = [
+pub(super) const COMMON_KEYS: [&str; 14] = [
     "id",
     "description",
     "needs",
@@ -28,26 +29,44 @@ const COMMON_KEYS: [&str; 14] = [
 ];
 const STEP_FIELDS: [&str; 5] = ["rows", "row_count", "value", "status", "error"];
 
-#[derive(Default, Deserialize)]
-struct Common {
+/// The keys that any step takes.
+#[derive(Default, Deserialize, JsonSchema)]
+pub(crate) struct Common {
+    /// Names the step and its table.
     id: Option<Name>,
-    #[serde(rename = "description")]
-    _description: Option<String>,
+    /// What it is for.
+    description: Option<String>,
+    /// Steps to wait for. By default, the one above.
     needs: Option<Vec<Name>>,
+    /// Its input table, as `ID` or `ID.OUTPUT`. By default, that of the last step it needs.
     from: Option<Name>,
+    /// Skips the step unless this is true.
     #[serde(rename = "if")]
     condition: Option<Expression>,
+    /// For each attempt.
     timeout: Option<Duration>,
+    /// Tries again after a failure.
     retry: Option<Retry>,
+    /// With `continue`, a failure does not stop the run.
     #[serde(default)]
     on_error: OnError,
+    /// Commits what the run has staged when this step ends.
     #[serde(default)]
     commit: bool,
+    /// Its outside effect may be repeated after a crash.
     #[serde(default)]
     idempotent: bool,
+    /// Steps to run after a success.
+    #[schemars(with = "Option<crate::schema::Steps>")]
     on_success: Option<Node>,
+    /// Steps to run before each further attempt.
+    #[schemars(with = "Option<crate::schema::Steps>")]
     on_retry: Option<Node>,
+    /// Steps to run after the last attempt has failed.
+    #[schemars(with = "Option<crate::schema::Steps>")]
     on_failure: Option<Node>,
+    /// Steps to run after either end.
+    #[schemars(with = "Option<crate::schema::Steps>")]
     finally: Option<Node>,
 }
 
@@ -66,6 +85,8 @@ pub(super) struct Context<'a> {
     pub is_loop_body: bool,
     /// The workflow's, for each step that retries and has none of its own.
     pub on_retry: Option<Node>,
+    /// The connection of the `transaction` around it.
+    pub transaction: Option<Name>,
 }
 
 #[derive(Clone, Copy)]
@@ -82,13 +103,34 @@ pub(super) struct Sibling {
     outputs: Option<&'static [&'static str]>,
 }
 
-struct Written {
+pub(super) struct Written {
     span: Span,
     common: Common,
-    action: Option<(&'static str, Action)>,
+    pub action: Option<(String, Action)>,
+    /// The environment variables that a task names.
+    pub variables: Vec<Name>,
 }
 
-impl Context<'_> {
+impl Written {
+    /// A step that has only its id so far, and needs no other.
+    pub fn unreadable(id: &str, span: Span) -> Self {
+        let common = Common { id: Some(Name { text: id.into(), span }), needs: Some(Vec::new()), ..Common::default() };
+        Self { span, common, action: None, variables: Vec::new() }
+    }
+
+    pub fn has_id(&self, id: &str) -> bool {
+        self.common.id.as_deref() == Some(id)
+    }
+}
+
+impl<'a> Context<'a> {
+    pub fn of_workflow(workflow: &'a str, params: &'a Fields, vars: Vec<String>) -> Self {
+        let names = Names::default().with("params", params.keys()).with("vars", vars);
+        let names = names.with("run", RUN_FIELDS).with_any("rows").with_any("steps");
+        let (outer, in_handler, is_loop_body, on_retry, transaction) = Default::default();
+        Self { workflow, params, names, item: Some(Vec::new()), outer, in_handler, is_loop_body, on_retry, transaction }
+    }
+
     /// Any other step of the innermost list, or an earlier one of a list further out.
     fn reachable(&self) -> impl Iterator<Item = (usize, usize, &Name, &Sibling)> {
         self.outer.iter().enumerate().flat_map(|(up, Level { siblings, position: own, .. })| {
@@ -148,7 +190,11 @@ impl Compiler<'_> {
         if nodes.is_empty() && node.entries().is_none_or(<[_]>::is_empty) {
             self.error(node.span, "there are no steps here; list at least one, as in `- read: sales.csv`");
         }
-        let written: Vec<Written> = nodes.iter().map(|node| self.written_step(node, context)).collect();
+        let written = nodes.iter().map(|node| self.written_step(node, context)).collect();
+        self.block_of(written, context)
+    }
+
+    pub(super) fn block_of(&mut self, written: Vec<Written>, context: &Context) -> (Block, Vec<TableSource>) {
         let siblings = self.siblings(&written, context);
 
         let (mut steps, mut uses, mut access) = (Vec::new(), Vec::new(), Access::default());
@@ -160,7 +206,7 @@ impl Compiler<'_> {
                 uses.push(used);
             }
         }
-        if steps.len() < nodes.len() {
+        if steps.len() < siblings.len() {
             return (Block { steps, ..Block::default() }, Vec::new());
         }
         let liveness = self.liveness(&steps, &uses, context.is_loop_body);
@@ -169,8 +215,8 @@ impl Compiler<'_> {
         (Block { steps, access, reads_input, liveness }, outside)
     }
 
-    fn written_step(&mut self, node: &Node, context: &Context) -> Written {
-        let mut written = Written { span: node.span, common: Common::default(), action: None };
+    pub(super) fn written_step(&mut self, node: &Node, context: &Context) -> Written {
+        let mut written = Written { span: node.span, common: Common::default(), action: None, variables: Vec::new() };
         let node = node.with_defaults(self.sections.defaults.step.as_ref().filter(|_| !context.in_handler));
         let Some(entries) = node.entries() else {
             self.error(
@@ -181,7 +227,8 @@ impl Compiler<'_> {
         };
         let (mut common, mut actions, mut misspelt) = (Vec::new(), Vec::new(), false);
         for (key, value) in entries {
-            let known = || Action::NAMES.into_iter().chain(COMMON_KEYS);
+            let own_types = self.step_types.keys().map(String::as_str);
+            let known = || Action::NAMES.iter().copied().chain(COMMON_KEYS).chain(own_types.clone());
             if !known().any(|name| name == key.text) {
                 let remedy = match closest(key, known()) {
                     None if !actions.is_empty() => "if it belongs to the action above, indent it under that".into(),
@@ -189,8 +236,8 @@ impl Compiler<'_> {
                 };
                 self.error(key.span, format!("unknown action or key `{key}`; {remedy}"));
                 misspelt = true;
-            } else if let Some(name) = Action::NAMES.into_iter().find(|name| *name == key.text) {
-                actions.push((name, key.span, value));
+            } else if !COMMON_KEYS.contains(&&**key) {
+                actions.push((key, key.span, value));
             } else {
                 common.push((key.clone(), value.clone()));
             }
@@ -201,7 +248,11 @@ impl Compiler<'_> {
         match actions[..] {
             [(name, span, value)] => {
                 let value = if value.is_null() { &Node { span, ..value.clone() } } else { value };
-                written.action = Action::read(name, value, &mut self.problems).map(|action| (name, action));
+                let action = match Action::NAMES.contains(&&**name) {
+                    true => Action::read(name, value, &mut self.problems),
+                    false => self.read_custom(name, value),
+                };
+                written.action = action.map(|action| (name.text.clone(), action));
                 written.span = span;
             }
             [(first, ..), (second, span, _), ..] => {
@@ -239,7 +290,7 @@ impl Compiler<'_> {
     }
 
     fn step(&mut self, written: Written, context: &Context, access: &mut Access) -> Option<(Step, Uses)> {
-        let Written { span, common, action } = written;
+        let Written { span, common, action, variables } = written;
         let position = context.outer[0].position;
         let waits_for: Vec<TableSource> = match &common.needs {
             Some(needs) => needs.iter().filter_map(|name| self.table(name, context)).collect(),
@@ -249,6 +300,10 @@ impl Compiler<'_> {
         let (action_name, mut action) = action?;
         let mut uses = Uses { tables: self.check_action(&mut action, span, context, access), ..Uses::default() };
         access.acts_early |= common.commit;
+        variables.iter().for_each(|name| self.need_variable(name, access));
+        if let Action::Python(python) = &mut action {
+            python.parameters.extend(variables.iter().map(|name| name.text.clone()));
+        }
         if let Action::Email(email) = &mut action {
             self.identify_email(email, common.id.as_deref().unwrap_or_default(), context);
         }
@@ -259,6 +314,9 @@ impl Compiler<'_> {
         uses.named = traits.tables.iter().filter_map(|name| self.table(name, context)).collect();
         uses.tables.extend(&uses.named);
         let mut names = context.names.clone();
+        if !variables.is_empty() {
+            names = names.with("env", &variables);
+        }
         if let Some(condition) = &common.condition {
             self.template_uses(&condition.references(), condition.span, &names, context, &mut uses);
         }
@@ -267,6 +325,9 @@ impl Compiler<'_> {
         }
         for template in &traits.templates {
             self.template_uses(&template.references(), template.span, &names, context, &mut uses);
+        }
+        for sql in &traits.foreign_sql {
+            self.template_uses(&sql.references(), sql.span, &names, context, &mut uses);
         }
         for sql in &traits.sql {
             self.template_uses(&sql.references(), sql.span, &names, context, &mut uses);
@@ -293,11 +354,12 @@ impl Compiler<'_> {
         needs.sort_unstable();
         needs.dedup();
         let id = common.id.map_or_else(|| format!("{action_name}#{}", position + 1), |id| id.text);
-        let Common { condition, timeout, retry, on_error, commit, idempotent, .. } = common;
+        let Common { description, condition, timeout, retry, on_error, commit, idempotent, .. } = common;
         Some((
             Step {
                 id,
                 span,
+                description,
                 action_name,
                 action,
                 condition,

@@ -2,32 +2,50 @@
 
 use eddy_events::{BaseType, Coercion, Field, Fields, Type, Value, suggest};
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Compiler;
 use crate::config::{Duration, EventType, Watch, Webhook};
+use crate::secrets::Secrecy;
 use crate::yaml::{Name, Node};
 use crate::{Span, Template};
 
-#[derive(Deserialize)]
-struct WrittenField {
+/// A parameter, or an event's field.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(rename = "Field")]
+pub(crate) struct WrittenField {
+    /// string, int, float, decimal, bool, date, datetime, binary, path or json; `T | null` allows null.
     #[serde(rename = "type")]
     declared: Type,
+    /// Without one, a value is required.
     default: Option<Node>,
+    /// What it means.
     description: Option<String>,
+    /// The values that it may have.
     #[serde(default)]
     one_of: Vec<Node>,
+    /// Holds the last value that a successful run set.
     #[serde(default)]
     keep: bool,
 }
 
-#[derive(Deserialize)]
-struct WrittenEvent {
+/// Something that happens, with its payload.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(rename = "Event")]
+#[schemars(extend("x-long" = true))]
+pub(crate) struct WrittenEvent {
+    /// A payload is checked against these. Extra fields are kept.
     #[serde(default)]
+    #[schemars(with = "crate::schema::Fields")]
     fields: IndexMap<Name, Node>,
+    /// What it means.
     description: Option<String>,
+    /// Fires when a file such as `inbox/{day}.csv` arrives.
     watch: Option<Name>,
+    /// How long a watched file must stay unchanged. By default, 2s.
     settle: Option<Duration>,
+    /// Fires on a signed request.
     webhook: Option<Webhook>,
 }
 
@@ -41,6 +59,10 @@ impl Compiler<'_> {
         if written.watch.is_some() && written.webhook.is_some() {
             self.error(name.span, "an event has one source; keep `watch` or `webhook`");
         }
+        written
+            .webhook
+            .iter()
+            .for_each(|webhook| self.note_secret((name, "secret"), &webhook.secret, Secrecy::Certain));
         let mut watch = None;
         if let Some(pattern) = &written.watch {
             let settle = written.settle.unwrap_or(Duration::seconds(2));

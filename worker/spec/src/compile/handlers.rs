@@ -22,7 +22,7 @@ impl Compiler<'_> {
                 self.error(node.span, format!("a handler's steps have no handlers; remove `{}`", occasion.name()));
                 continue;
             }
-            let mut inner = Context { in_handler: true, is_loop_body: false, ..context.clone() };
+            let mut inner = Context { in_handler: true, is_loop_body: false, transaction: None, ..context.clone() };
             inner.names = inner.names.with("step", ["id", "error", "attempt"]);
             // A handler sees its own step too.
             inner.outer.first_mut().into_iter().for_each(|level| level.position += 1);

@@ -1,33 +1,15 @@
-//! Checks connections, and each `email` step against them.
+//! Checks `email` steps.
 
+use super::Compiler;
 use super::block::Context;
-use super::{Compiler, find};
-use crate::config::{Attachment, Connection, Email};
-use crate::yaml::{Name, Node};
-use crate::{Span, Template};
+use super::connections::Purpose;
+use crate::config::{Attachment, Email};
+use crate::yaml::Name;
+use crate::{Access, Span, Template};
 
 impl Compiler<'_> {
-    pub(super) fn connection(&mut self, name: &Name, node: &Node) -> Option<Connection> {
-        let connection: Connection = self.read(node)?;
-        let smtp = &connection.smtp;
-        match (&smtp.user, &smtp.password, &smtp.oauth2) {
-            (_, Some(_), Some(_)) => self.error(name.span, "an account signs in one way; keep `password` or `oauth2`"),
-            (None, Some(_), _) | (None, _, Some(_)) => self.error(name.span, "signing in needs a name; add `user`"),
-            (Some(_), None, None) => self.error(name.span, "`user` cannot sign in alone; add `password` or `oauth2`"),
-            _ => {}
-        }
-        Some(connection)
-    }
-
-    pub(super) fn check_email(&mut self, email: &mut Email, span: Span, context: &Context) {
-        match (&email.connection, self.connections.len()) {
-            (Some(name), _) => drop(find(&self.connections, "connection", name, &mut self.problems)),
-            (None, 0) => self.error(span, "there is no mail account; declare an `smtp` one under `connections:`"),
-            (None, 1) => {
-                email.connection = self.connections.keys().next().map(|text| Name { text: text.clone(), span })
-            }
-            _ => self.error(span, "there are several mail accounts; name one with `connection`"),
-        }
+    pub(super) fn check_email(&mut self, email: &mut Email, span: Span, context: &Context, access: &mut Access) {
+        self.check_connection(&mut email.connection, Purpose::Mail, span, access);
         self.body_from_file(&mut email.text, &email.text_file, "text");
         self.body_from_file(&mut email.html, &email.html_file, "html");
         if email.to.is_none() && email.cc.is_none() && email.bcc.is_none() {

@@ -3,6 +3,9 @@
 mod actions;
 mod automations;
 mod block;
+mod cases;
+mod connections;
+mod databases;
 mod fields;
 mod handlers;
 mod liveness;
@@ -10,6 +13,9 @@ mod mail;
 mod names;
 mod programs;
 mod sections;
+mod step_types;
+mod task_header;
+mod tasks;
 mod workflows;
 
 use std::collections::HashMap;
@@ -20,15 +26,20 @@ use eddy_events::{Record, suggest};
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 
-use crate::config::{Connection, EventType, Ruleset, Setting, Snapshot, SnapshotScope};
-use crate::project::Secrets;
+use crate::config::{Connection, EventType, Ruleset, Setting, Snapshot, SnapshotScope, StepType};
+use crate::secrets::{Secrecy, Secrets};
 use crate::sources::Loader;
 use crate::yaml::{self, Name, Node};
 use crate::{Diagnostics, Problem, Project, Sources, Span, Vars};
 use sections::Sections;
 
-/// Masking a shorter credential would garble all text, and so give it away.
-const SHORTEST_MASKED: usize = 4;
+pub(crate) use actions::WrittenRuleset;
+pub(crate) use automations::{WrittenAutomation, WrittenPattern};
+pub(crate) use block::Common;
+pub(crate) use fields::{WrittenEvent, WrittenField};
+pub(crate) use sections::Defaults;
+pub use task_header::task_header;
+pub(crate) use workflows::WrittenWorkflow;
 
 impl Project {
     /// Compiles the project in `dir`. `check` is a further pass, for what this crate cannot judge.
@@ -46,6 +57,7 @@ impl Project {
 type Declared<T> = IndexMap<String, Option<T>>;
 
 struct Compiler<'a> {
+    dir: &'a Path,
     loader: Loader<'a>,
     problems: Vec<Problem>,
     sections: Sections,
@@ -59,7 +71,13 @@ struct Compiler<'a> {
     calling: Vec<String>,
     /// How many mails with `once_per` there are so far, by workflow and id.
     once_per_mails: HashMap<(String, String), usize>,
-    secret_files: Vec<String>,
+    secrets: Secrets,
+    step_types: Declared<StepType>,
+    /// The step types being compiled, each used by the one before.
+    uses: Vec<step_types::Use>,
+    expansions: usize,
+    /// Other workflows' tasks that tasks wait for.
+    awaited: Vec<(Name, String)>,
 }
 
 fn compile(dir: &Path, mut loader: Loader, check: &dyn Fn(&Project) -> Vec<Problem>) -> Result<Project, Diagnostics> {
@@ -68,6 +86,7 @@ fn compile(dir: &Path, mut loader: Loader, check: &dyn Fn(&Project) -> Vec<Probl
         return Err(Diagnostics::new(problems, &loader.sources));
     };
     let mut compiler = Compiler {
+        dir,
         loader,
         problems,
         sections,
@@ -79,38 +98,29 @@ fn compile(dir: &Path, mut loader: Loader, check: &dyn Fn(&Project) -> Vec<Probl
         workflows: Declared::new(),
         calling: Vec::new(),
         once_per_mails: HashMap::new(),
-        secret_files: Vec::new(),
+        secrets: Secrets::default(),
+        step_types: Declared::new(),
+        uses: Vec::new(),
+        expansions: 0,
+        awaited: Vec::new(),
     };
-    compiler.secret_files = compiler.resolve_vars(dir);
+    compiler.resolve_vars();
     compiler.connections = compiler.each("connections", Compiler::connection);
     compiler.events = compiler.each("events", Compiler::event);
     compiler.snapshots = compiler.each("snapshots", Compiler::snapshot);
     compiler.rulesets = compiler.each("rulesets", Compiler::ruleset);
     compiler.add_bundled_rulesets();
+    compiler.step_types = compiler.each("step_types", Compiler::step_type);
     let in_written_order = compiler.each("workflows", |compiler, name, _| compiler.workflow(name).map(drop));
+    compiler.check_awaited();
+    compiler.try_step_types();
     compiler.workflows.sort_by_cached_key(|name, _| in_written_order.get_index_of(name));
     let automations = sound(compiler.each("automations", Compiler::automation));
+    let tests = sound(compiler.each("tests", Compiler::test));
 
-    let Compiler {
-        loader,
-        mut problems,
-        mut secret_files,
-        sections,
-        vars,
-        connections,
-        events,
-        snapshots,
-        workflows,
-        ..
-    } = compiler;
+    let Compiler { loader, mut problems, secrets, sections, vars, connections, events, snapshots, workflows, .. } =
+        compiler;
     let (events, connections) = (sound(events), sound(connections));
-    let credentials: Vec<&Setting> = (events.values().filter_map(|event| Some(&event.webhook.as_ref()?.secret)))
-        .chain(connections.values().flat_map(|connection| connection.smtp.credentials()))
-        .collect();
-    secret_files.extend(credentials.iter().filter_map(|setting| setting.file.clone()));
-    let secrets = credentials.iter().filter_map(|setting| Some(setting.resolve(dir).ok()?.to_string()));
-    let mut secrets: Vec<String> = secrets.filter(|secret| secret.len() >= SHORTEST_MASKED).collect();
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     let mut listeners: HashMap<String, Vec<usize>> = HashMap::new();
     for (at, automation) in automations.values().enumerate() {
         for event in automation.trigger.events() {
@@ -124,9 +134,8 @@ fn compile(dir: &Path, mut loader: Loader, check: &dyn Fn(&Project) -> Vec<Probl
         sources: loader.sources,
         timezone: sections.timezone,
         folders: sections.folders,
-        secret_files,
         connections,
-        secrets: Secrets(secrets),
+        secrets,
         limits: sections.limits,
         retention: sections.retention,
         vars,
@@ -134,6 +143,7 @@ fn compile(dir: &Path, mut loader: Loader, check: &dyn Fn(&Project) -> Vec<Probl
         automations,
         snapshots: sound(snapshots),
         workflows: sound(workflows),
+        tests,
         listeners,
     };
     problems.extend(check(&project));
@@ -166,7 +176,7 @@ impl Compiler<'_> {
     }
 
     /// Compiles a file that a step names, such as a query or a mail's body.
-    fn compile_file<T>(&mut self, path: &Name, compile: fn(&str, Span) -> Result<T, String>) -> Option<T> {
+    fn compile_file<T>(&mut self, path: &Name, compile: impl Fn(&str, Span) -> Result<T, String>) -> Option<T> {
         let text = (self.loader.read(path))
             .map_err(|error| format!("cannot read {path}: {error}; paths start at the project's folder"));
         let compiled = text.and_then(|(file, text)| compile(&text, Span::new(file, 0..text.len())));
@@ -186,19 +196,21 @@ impl Compiler<'_> {
         Some(snapshot)
     }
 
-    /// Returns the files that values were read from.
-    fn resolve_vars(&mut self, dir: &Path) -> Vec<String> {
-        let (mut values, mut files) = (Record::new(), Vec::new());
+    fn note_secret(&mut self, name: (&str, &str), setting: &Setting, least: Secrecy) {
+        self.secrets.add(name, setting, least, self.dir);
+    }
+
+    fn resolve_vars(&mut self) {
+        let mut values = Record::new();
         for (name, setting) in self.each("vars", |compiler, _, node| compiler.read::<Setting>(node)) {
             let setting = setting.unwrap_or_default();
-            match setting.resolve(dir) {
+            self.note_secret(("var", &name), &setting, Secrecy::Plain);
+            match setting.resolve(self.dir) {
                 Ok(value) => drop(values.insert(name, value)),
                 Err(reason) => drop(self.vars.unresolved.insert(name, reason)),
             }
-            files.extend(setting.file);
         }
         self.vars.values = Arc::new(values);
-        files
     }
 }
 

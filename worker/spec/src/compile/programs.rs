@@ -1,26 +1,81 @@
 //! Checks the steps that run users' code.
 
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+use regex::Regex;
+
 use super::Compiler;
 use super::block::Context;
-use crate::Template;
-use crate::config::{Script, Shell, Variable};
+use super::connections::Purpose;
+use crate::config::{Python, Script, Setting, Shell, Variable};
+use crate::secrets::Secrecy;
+use crate::{Access, Dialect, Name, Span, Template};
 
 impl Compiler<'_> {
     pub(super) fn check_shell(&mut self, shell: &Shell) {
-        for variable in shell.env.values() {
-            if let Variable::Setting(setting) = variable {
-                self.secret_files.extend(setting.file.clone());
-            }
-        }
+        self.check_env(&shell.env);
         let mut braced = shell.run.split("{{").skip(1).filter_map(|rest| rest.trim_start().split_once('.'));
         if braced.any(|(root, _)| ["params", "vars", "run", "item", "row", "steps", "step"].contains(&root)) {
             let remedy = "pass the value as `env: { NAME: \"{{ … }}\" }`, and write \"$NAME\"";
             self.error(shell.run.span, format!("a command is no template; {remedy}"));
         }
-        for name in shell.env.keys().filter(|name| !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')) {
+    }
+
+    pub(super) fn check_python(&mut self, python: &mut Python, span: Span, context: &Context, access: &mut Access) {
+        self.check_env(&python.env);
+        python.source = self.compile_file(&python.file, |text, _| Ok(text.to_owned())).unwrap_or_default();
+        python.takes_rows = may_take_rows(&python.source);
+        python.interpreter = python.interpreter.take().or(self.sections.defaults.python.clone());
+        if python.connection.is_some() {
+            self.check_connection(&mut python.connection, Purpose::Transactions, span, access);
+            if python.connection == context.transaction {
+                self.error(
+                    span,
+                    "Python has a connection of its own, so it cannot join this `transaction`; move the step out of it",
+                );
+            }
+        } else if !python.outputs.is_empty() && python.custom.is_none() {
+            self.error(
+                span,
+                "`outputs` are checked in a database; add `connection`, or in a task `parameters: [DATABASE_URL]`",
+            );
+        }
+        self.check_outputs(&mut python.outputs, Dialect::Postgres);
+    }
+
+    fn check_env(&mut self, env: &IndexMap<Name, Variable>) {
+        for (name, variable) in env {
+            self.check_variable_name(name);
+            if let Variable::Setting(setting) = variable {
+                self.note_secret(
+                    ("env", name),
+                    setting,
+                    if setting.has_default() { Secrecy::Plain } else { Secrecy::Possible },
+                );
+            }
+        }
+    }
+
+    fn check_variable_name(&mut self, name: &Name) {
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
             self.error(name.span, format!("`{name}` cannot name a variable; use letters, digits and `_`"));
         }
     }
+
+    pub(super) fn need_variable(&mut self, name: &Name, access: &mut Access) {
+        self.check_variable_name(name);
+        self.note_secret(("env", name), &Setting::of_variable(name), Secrecy::Plain);
+        access.variables.insert(name.text.clone());
+    }
+}
+
+/// False only where `run` plainly has one parameter. Python has the last word; a wrong yes costs only time.
+fn may_take_rows(source: &str) -> bool {
+    static ONE_PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^def run\(\s*\w+\s*(:[^,()\[]*(\[[^()]*?\])?\s*)?,?\s*\)").expect("a fixed pattern")
+    });
+    ONE_PARAMETER.find(source).is_none_or(|found| found.as_str().matches(':').count() > 1)
 }
 
 /// Finds the names that a script may read. One too many costs only time.

@@ -6,15 +6,18 @@ use std::path::Path;
 use eddy_events::suggest;
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::config::Setting;
 use crate::config::{Limits, Retention, Zone};
 use crate::sources::Loader;
 use crate::yaml::{self, Name, Node};
 use crate::{PROJECT_FILE, Problem, Span};
 
 /// Maps by name, which any file may add to.
-const NAMED: [&str; 7] = ["vars", "connections", "events", "automations", "snapshots", "workflows", "rulesets"];
+const NAMED: [&str; 9] =
+    ["vars", "connections", "events", "automations", "snapshots", "workflows", "rulesets", "step_types", "tests"];
 const SETTINGS: [&str; 7] = ["name", "timezone", "include", "folders", "defaults", "limits", "retention"];
 const MAX_NAME_LENGTH: usize = 100;
 
@@ -29,10 +32,15 @@ pub(super) struct Sections {
 }
 
 /// Keys that every workflow or step gets unless it has its own.
-#[derive(Default, Deserialize)]
-pub(super) struct Defaults {
+#[derive(Default, Deserialize, JsonSchema)]
+#[schemars(extend("x-long" = true))]
+pub(crate) struct Defaults {
+    /// Keys for every workflow.
     pub workflow: Option<Node>,
+    /// Keys for every step outside handlers.
     pub step: Option<Node>,
+    /// The interpreter for Python steps and tasks.
+    pub python: Option<Setting>,
 }
 
 impl Sections {
@@ -136,7 +144,7 @@ fn include(node: &Node, loader: &mut Loader, files: &mut IndexMap<String, Span>,
     }
 }
 
-fn is_name_character(character: char) -> bool {
+pub(super) fn is_name_character(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
 }
 

@@ -2,31 +2,59 @@
 
 use eddy_events::{Coercion, Extras, check_record, suggest};
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Compiler;
 use super::block::Context;
-use super::names::{Names, RUN_FIELDS};
-use crate::Workflow;
+use super::names::Names;
 use crate::config::{Concurrency, Duration, Schedule, Zone};
 use crate::yaml::{Name, Node};
+use crate::{Block, Workflow};
 
 const MAX_CALL_DEPTH: usize = 32;
 
-#[derive(Deserialize)]
-struct WrittenWorkflow {
-    steps: Node,
-    description: Option<String>,
-    owner: Option<String>,
-    published: Option<bool>,
+/// A list of steps that runs as one transaction.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(rename = "Workflow")]
+pub(crate) struct WrittenWorkflow {
+    /// What it does, in order.
+    #[schemars(with = "Option<crate::schema::Steps>")]
+    steps: Option<Node>,
+    /// A folder of `.sql` and `.py` tasks, in place of `steps`.
+    tasks: Option<Name>,
+    /// Only a worker with all of these takes its runs.
     #[serde(default)]
+    labels: Vec<Name>,
+    description: Option<String>,
+    /// Who answers for it.
+    owner: Option<String>,
+    /// With `false` it is a draft, which runs by hand only.
+    published: Option<bool>,
+    /// Each is a type, or a map with one.
+    #[serde(default)]
+    #[schemars(with = "crate::schema::Fields")]
     params: IndexMap<Name, Node>,
+    /// When it runs by itself.
+    #[schemars(with = "Option<Schedule>")]
     schedule: Option<Node>,
+    /// For the whole run.
+    #[schemars(with = "Option<Duration>")]
     timeout: Option<Node>,
+    /// How many of its runs may be under way at once.
+    #[schemars(with = "Option<Concurrency>")]
     concurrency: Option<Node>,
+    /// Steps to run after a success.
+    #[schemars(with = "Option<crate::schema::Steps>")]
     on_success: Option<Node>,
+    /// Steps to run before each further attempt.
+    #[schemars(with = "Option<crate::schema::Steps>")]
     on_retry: Option<Node>,
+    /// Steps to run after the last attempt has failed.
+    #[schemars(with = "Option<crate::schema::Steps>")]
     on_failure: Option<Node>,
+    /// Steps to run after either end.
+    #[schemars(with = "Option<crate::schema::Steps>")]
     finally: Option<Node>,
 }
 
@@ -79,22 +107,25 @@ impl Compiler<'_> {
         });
         let timeout: Option<Duration> = written.timeout.and_then(|node| self.read(&node));
 
-        let names = names.with("run", RUN_FIELDS).with_any("rows").with_any("steps");
-        let context = Context {
-            workflow: name,
-            params: &params,
-            names,
-            item: Some(Vec::new()),
-            outer: Vec::new(),
-            in_handler: false,
-            is_loop_body: false,
-            on_retry: written.on_retry,
+        let context = Context { on_retry: written.on_retry, ..Context::of_workflow(name, &params, self.vars.names()) };
+        let uses = std::mem::take(&mut self.uses);
+        let mut body = match (&written.steps, &written.tasks) {
+            (Some(steps), None) => self.block(steps, &context).0,
+            (None, Some(folder)) => self.task_folder(folder, &context),
+            _ => {
+                self.error(node.span, "a workflow has one list of steps; give `steps` or `tasks`");
+                Block::default()
+            }
         };
-        let (mut body, _) = self.block(&written.steps, &context);
+        self.uses = uses;
+        written.labels.iter().for_each(|label| super::sections::check_name(label, &mut self.problems));
+        body.access.labels.extend(written.labels.into_iter().map(|label| label.text));
         let own = [&written.on_success, &None, &written.on_failure, &written.finally];
         let (handlers, _) = self.handlers(own, &context, &mut body.access);
         Some(Workflow {
             name: name.into(),
+            span: node.span,
+            can_be_awaited: written.tasks.is_some(),
             description: written.description,
             owner: written.owner,
             published: written.published.unwrap_or(true),

@@ -1,36 +1,75 @@
 //! The list of actions, and what the compiler needs to know of each.
 
 use indexmap::IndexMap;
+use schemars::{Schema, SchemaGenerator};
 
 use super::{
-    Call, Compare, Email, Export, Fire, ForEach, Load, Move, Query, Read, Save, Script, Shell, Split, Validate,
+    Await, Call, Compare, Custom, Email, Export, Fire, ForEach, Http, Load, Move, Python, Query, Read, Save, Script,
+    Shell, Split, TableCheck, Transaction, Validate, Variable, WriteTable,
 };
 use crate::yaml::{self, Node};
-use crate::{Name, Problem, Sql, Template};
+use crate::{Block, Name, Problem, Sql, Template};
 
-#[derive(Debug)]
-pub enum Action {
-    Read(Read),
-    Export(Export),
-    Move(Move),
-    Sql(Query),
-    Filter(Sql),
-    Derive(IndexMap<Name, Sql>),
-    Split(Split),
-    Validate(Validate),
-    Compare(Compare),
-    Save(Save),
-    Load(Load),
-    Fire(Fire),
-    ForEach(ForEach),
-    Call(Call),
-    Set(IndexMap<Name, Template>),
-    Wait(Template),
-    Stop(Template),
-    Fail(Template),
-    Email(Box<Email>),
-    Shell(Shell),
-    Script(Script),
+/// Lists each action once: its key in a step, its variant and its config.
+macro_rules! actions {
+    ($($(#[doc = $help:literal])? $key:literal => $variant:ident($config:ty),)*) => {
+        #[derive(Debug)]
+        pub enum Action {
+            $($variant($config),)*
+            Custom(Box<Custom>),
+            Await(Await),
+        }
+
+        impl Action {
+            pub(crate) const NAMES: &[&str] = &[$($key),*];
+
+            pub(crate) fn read(name: &str, node: &Node, problems: &mut Vec<Problem>) -> Option<Self> {
+                match name {
+                    $($key => yaml::read(node, problems).map(Self::$variant),)*
+                    _ => None,
+                }
+            }
+
+            /// Each key, its schema, and its help where its config has none.
+            pub(crate) fn schemas(generator: &mut SchemaGenerator) -> Vec<(&'static str, Schema, &'static str)> {
+                vec![$(($key, generator.subschema_for::<$config>(), concat!($($help)?))),*]
+            }
+        }
+    };
+}
+
+actions! {
+    "read" => Read(Read),
+    "export" => Export(Export),
+    "move" => Move(Move),
+    "sql" => Sql(Query),
+    /// Keeps the rows for which an SQL condition is true.
+    "filter" => Filter(Sql),
+    /// Adds or replaces columns, each with an SQL expression.
+    "derive" => Derive(IndexMap<Name, Sql>),
+    "split" => Split(Split),
+    "validate" => Validate(Validate),
+    "compare" => Compare(Compare),
+    "save" => Save(Save),
+    "load" => Load(Load),
+    "fire" => Fire(Fire),
+    "for_each" => ForEach(ForEach),
+    "call" => Call(Call),
+    /// Sets parameters.
+    "set" => Set(IndexMap<Name, Template>),
+    /// Waits for a duration, such as `10m`, without holding a worker.
+    "wait" => Wait(Template),
+    /// Ends the run as a success, with a message.
+    "stop" => Stop(Template),
+    /// Fails with a message.
+    "fail" => Fail(Template),
+    "email" => Email(Box<Email>),
+    "write" => Write(WriteTable),
+    "transaction" => Transaction(Transaction),
+    "http" => Http(Box<Http>),
+    "python" => Python(Box<Python>),
+    "shell" => Shell(Shell),
+    "script" => Script(Script),
 }
 
 #[derive(Default)]
@@ -43,43 +82,13 @@ pub(crate) struct Traits<'a> {
     pub per_row: bool,
     pub templates: Vec<&'a Template>,
     pub sql: Vec<&'a Sql>,
+    /// SQL for a database, which names none of the run's tables.
+    pub foreign_sql: Vec<&'a Sql>,
     /// Other steps' tables that it names.
     pub tables: Vec<&'a Name>,
 }
 
 impl Action {
-    pub(crate) const NAMES: [&str; 21] = [
-        "read", "export", "move", "sql", "filter", "derive", "split", "validate", "compare", "save", "load", "fire",
-        "for_each", "call", "set", "wait", "stop", "fail", "email", "shell", "script",
-    ];
-
-    pub(crate) fn read(name: &str, node: &Node, problems: &mut Vec<Problem>) -> Option<Self> {
-        match name {
-            "read" => yaml::read(node, problems).map(Self::Read),
-            "export" => yaml::read(node, problems).map(Self::Export),
-            "move" => yaml::read(node, problems).map(Self::Move),
-            "sql" => yaml::read(node, problems).map(Self::Sql),
-            "filter" => yaml::read(node, problems).map(Self::Filter),
-            "derive" => yaml::read(node, problems).map(Self::Derive),
-            "split" => yaml::read(node, problems).map(Self::Split),
-            "validate" => yaml::read(node, problems).map(Self::Validate),
-            "compare" => yaml::read(node, problems).map(Self::Compare),
-            "save" => yaml::read(node, problems).map(Self::Save),
-            "load" => yaml::read(node, problems).map(Self::Load),
-            "fire" => yaml::read(node, problems).map(Self::Fire),
-            "for_each" => yaml::read(node, problems).map(Self::ForEach),
-            "call" => yaml::read(node, problems).map(Self::Call),
-            "set" => yaml::read(node, problems).map(Self::Set),
-            "wait" => yaml::read(node, problems).map(Self::Wait),
-            "stop" => yaml::read(node, problems).map(Self::Stop),
-            "fail" => yaml::read(node, problems).map(Self::Fail),
-            "email" => yaml::read(node, problems).map(Self::Email),
-            "shell" => yaml::read(node, problems).map(Self::Shell),
-            "script" => yaml::read(node, problems).map(Self::Script),
-            _ => None,
-        }
-    }
-
     pub(crate) fn traits(&self) -> Traits<'_> {
         let source = || Traits { makes_table: true, ..Traits::default() };
         let sink = || Traits { reads_input: true, ..Traits::default() };
@@ -93,7 +102,31 @@ impl Action {
                 ..sink()
             },
             Self::Move(step) => Traits { templates: vec![&step.path, &step.to], ..Traits::default() },
-            Self::Sql(query) => Traits { sql: query.query.iter().collect(), ..source() },
+            Self::Sql(query) if query.connection.is_none() => Traits { sql: query.query.iter().collect(), ..source() },
+            Self::Sql(query) => Traits {
+                makes_table: query.into_table.is_none()
+                    && query.query.as_ref().is_some_and(|sql| crate::Statement::plain(sql.source()).only_reads()),
+                templates: query.into_table.iter().collect(),
+                foreign_sql: [query.query.iter().collect(), checks(&query.outputs)].concat(),
+                ..Traits::default()
+            },
+            Self::Write(write) => {
+                Traits { templates: vec![&write.table], foreign_sql: checks(&write.outputs), ..sink() }
+            }
+            Self::Transaction(step) => {
+                Traits { reads_input: step.body.reads_input, foreign_sql: checks(&step.outputs), ..Traits::default() }
+            }
+            Self::Http(http) => http.traits(),
+            Self::Python(python) => Traits {
+                reads_input: python.takes_rows,
+                templates: (python.env.values().filter_map(Variable::template))
+                    .chain(python.custom.iter().flat_map(|custom| custom.with.values()))
+                    .collect(),
+                foreign_sql: checks(&python.outputs),
+                ..Traits::default()
+            },
+            Self::Custom(custom) => Traits { templates: custom.with.values().collect(), ..transform() },
+            Self::Await(_) => Traits::default(),
             Self::Filter(condition) => Traits { sql: vec![condition], ..transform() },
             Self::Derive(columns) => Traits { sql: columns.values().collect(), ..transform() },
             Self::Split(split) => Traits {
@@ -127,10 +160,9 @@ impl Action {
             }
             Self::Call(call) => Traits { templates: call.with.values().collect(), ..transform() },
             Self::Email(email) => email.traits(),
-            Self::Shell(shell) => Traits {
-                templates: shell.env.values().filter_map(super::Variable::template).collect(),
-                ..Traits::default()
-            },
+            Self::Shell(shell) => {
+                Traits { templates: shell.env.values().filter_map(Variable::template).collect(), ..Traits::default() }
+            }
             Self::Script(script) => Traits { templates: script.inputs.values().collect(), ..Traits::default() },
             Self::Set(values) => Traits { templates: values.values().collect(), ..Traits::default() },
             Self::Wait(text) | Self::Stop(text) | Self::Fail(text) => {
@@ -139,8 +171,49 @@ impl Action {
         }
     }
 
-    /// The SQL in it: a whole query for `sql`, and expressions for the others.
+    /// Whether it is worth showing as under way.
+    pub fn may_take_long(&self) -> bool {
+        !matches!(
+            self,
+            Self::Fire(_)
+                | Self::Set(_)
+                | Self::Stop(_)
+                | Self::Fail(_)
+                | Self::Move(_)
+                | Self::Wait(_)
+                | Self::Await(_)
+                | Self::Load(_)
+                | Self::Split(_)
+        )
+    }
+
+    /// The steps inside it.
+    pub fn body(&self) -> Option<&Block> {
+        match self {
+            Self::ForEach(each) => Some(&each.body),
+            Self::Transaction(transaction) => Some(&transaction.body),
+            Self::Custom(custom) => Some(&custom.workflow.as_ref()?.body),
+            _ => None,
+        }
+    }
+
+    /// The names that its templates and its SQL read.
+    pub fn references(&self) -> Vec<&crate::Reference> {
+        let Traits { templates, sql, foreign_sql, .. } = self.traits();
+        let in_sql = sql.into_iter().chain(foreign_sql).flat_map(Sql::references);
+        templates.into_iter().flat_map(Template::references).chain(in_sql).collect()
+    }
+
+    pub fn templates(&self) -> Vec<&Template> {
+        self.traits().templates
+    }
+
+    /// Eddy's own SQL in it: a whole query for `sql`, and expressions for the others.
     pub fn sql(&self) -> Vec<&Sql> {
         self.traits().sql
     }
+}
+
+fn checks(outputs: &[TableCheck]) -> Vec<&Sql> {
+    outputs.iter().flat_map(|output| &output.queries).collect()
 }

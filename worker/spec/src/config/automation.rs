@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Cron, Duration};
@@ -52,14 +53,14 @@ pub enum Trigger {
 }
 
 /// Delays runs so that at most `limit` start in any `per`. It drops none.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 pub struct Throttle {
     pub limit: NonZeroU32,
     pub per: Duration,
 }
 
 /// One run for `size` events, or for those that came within `wait` of the first.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 pub struct Batching {
     pub size: Option<NonZeroU32>,
     pub wait: Option<Duration>,

@@ -2,39 +2,65 @@
 
 use std::num::NonZeroU32;
 
+use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Duration, Setting};
 
-#[derive(Debug, Deserialize)]
-pub struct Connection {
-    pub smtp: Smtp,
+/// Names both a variable and, where no connection has the name, the database that it gives.
+pub const DATABASE_URL: &str = "DATABASE_URL";
+pub const GCP_PROJECT: &str = "GCP_PROJECT";
+
+/// A named account, of one kind.
+#[derive(Debug, JsonSchema)]
+#[schemars(rename_all = "lowercase")]
+pub enum Connection {
+    Smtp(Box<Smtp>),
+    Postgres(Box<Postgres>),
+    Sqlite(Box<Sqlite>),
+    BigQuery(Box<BigQuery>),
+    Http(Box<Api>),
+    /// The database in `DATABASE_URL`.
+    #[schemars(skip)]
+    FromEnvironment,
 }
 
-#[derive(Debug, Deserialize)]
+/// A mail account.
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct Smtp {
+    /// The mail server's name.
     pub host: Setting,
     /// By default, the usual one for `tls`.
     pub port: Option<Setting>,
+    /// `starttls` (the default), `implicit` or `none`.
     pub tls: Option<Setting>,
     /// A PEM file with a further authority to trust.
     pub ca: Option<Setting>,
+    /// The name to sign in with.
     pub user: Option<Setting>,
+    /// Give it as `{ env: NAME }` or `{ file: PATH }`.
     pub password: Option<Setting>,
+    /// Signs in with a token in place of a password.
     pub oauth2: Option<OAuth2>,
+    /// The sender, as in `Reports <reports@example.com>`.
     pub from: Setting,
+    /// For each exchange with the server. By default, 30s.
     pub timeout: Option<Duration>,
-    /// Further tries after a failure that may pass.
+    /// Further tries after a failure that may pass. By default, 5.
     pub retries: Option<u32>,
+    /// The most mails in a period.
     pub rate: Option<Rate>,
+    /// By default, 4.
     pub max_connections: Option<NonZeroU32>,
+    /// The largest mail. By default, 25,000,000.
     pub max_bytes: Option<usize>,
     /// Sends every mail here instead.
     pub redirect_to: Option<Setting>,
 }
 
-/// Without a refresh token, the client signs in as itself.
-#[derive(Debug, Deserialize)]
+/// Where access tokens come from. Without a refresh token, the client signs in as itself.
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct OAuth2 {
     pub token_url: Setting,
     pub client_id: Setting,
@@ -43,15 +69,71 @@ pub struct OAuth2 {
     pub scope: Option<Setting>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+/// At most `limit` in any `per`.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 pub struct Rate {
     pub limit: NonZeroU32,
     pub per: Duration,
 }
 
-impl Smtp {
-    pub(crate) fn credentials(&self) -> impl Iterator<Item = &Setting> {
-        let oauth2 = self.oauth2.iter().flat_map(|oauth2| oauth2.client_secret.iter().chain(&oauth2.refresh_token));
-        self.password.iter().chain(oauth2)
-    }
+/// A PostgreSQL database.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+pub struct Postgres {
+    /// As `postgres://user:password@host/database`. Beyond this machine, TLS is verified unless `sslmode=disable`.
+    pub url: Setting,
+    /// A PEM file with a further authority to trust.
+    pub ca: Option<Setting>,
+    /// By default, 8.
+    pub max_connections: Option<NonZeroU32>,
+    /// For connecting. By default, 30s.
+    pub timeout: Option<Duration>,
+}
+
+/// An SQLite database.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Sqlite {
+    /// Its file, which is made if it is missing.
+    pub path: Setting,
+}
+
+/// A BigQuery project.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+pub struct BigQuery {
+    /// Pays for the queries, and holds tables that name no project. By default, `GCP_PROJECT`.
+    pub project: Option<Setting>,
+    /// Where jobs run, such as `EU`.
+    pub location: Option<Setting>,
+    /// Holds tables that name no dataset.
+    pub dataset: Option<Setting>,
+    /// By default, `https://bigquery.googleapis.com`.
+    pub endpoint: Option<Setting>,
+    /// The path of a key file, or `none` for an emulator. By default, Application Default Credentials.
+    pub credentials: Option<Setting>,
+    /// A query that would be billed for more fails, at no cost.
+    pub max_bytes_billed: Option<u64>,
+}
+
+/// An HTTP API.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Api {
+    /// What steps' addresses are relative to. They cannot leave its origin.
+    pub url: Setting,
+    /// Sent with every request.
+    #[serde(default)]
+    pub headers: IndexMap<String, Setting>,
+    /// How requests sign in.
+    pub auth: Option<Auth>,
+    /// A PEM file with a further authority to trust.
+    pub ca: Option<Setting>,
+    /// For each request. By default, 60s.
+    pub timeout: Option<Duration>,
+}
+
+/// One of `bearer`, `user` with `password`, and `oauth2`.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Auth {
+    pub bearer: Option<Setting>,
+    pub user: Option<Setting>,
+    pub password: Option<Setting>,
+    pub oauth2: Option<OAuth2>,
 }

@@ -1,5 +1,6 @@
 //! The `email` step.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Format;
@@ -7,26 +8,38 @@ use super::action::Traits;
 use super::steps::Each;
 use crate::{Name, Template};
 
-#[derive(Debug, Deserialize)]
+/// Sends a mail for the table, or one for each row.
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct Email {
+    /// An address list, or a list of addresses.
     pub to: Option<Template>,
     pub cc: Option<Template>,
     pub bcc: Option<Template>,
     pub reply_to: Option<Template>,
-    /// The compiler fills it in where there is only one.
+    /// An `smtp` connection. It may be left out where there is only one.
     pub connection: Option<Name>,
+    /// Sends one mail for each row.
     pub each: Option<Each>,
+    /// Whether all get one mail, or each their own.
     #[serde(default)]
     pub recipients: Recipients,
+    /// Required, except in a handler.
     pub subject: Option<Template>,
-    /// The compiler fills these two in from their files.
+    /// The body as plain text.
     pub text: Option<Template>,
+    /// The body as HTML, in which values are escaped.
+    #[schemars(extend("format" = "html"))]
     pub html: Option<Template>,
+    /// A file that holds `text`.
     pub text_file: Option<Name>,
+    /// A file that holds `html`.
     pub html_file: Option<Name>,
+    /// Tables, cells, text or files.
     #[serde(default)]
     pub attach: Vec<Attachment>,
+    /// Adds a column with SENT, FAIL or UNKNOWN.
     pub status_column: Option<String>,
+    /// Adds a column with each recipient's result.
     pub details_column: Option<String>,
     /// A recipient gets one mail from this step for each value, across runs.
     pub once_per: Option<Template>,
@@ -35,7 +48,7 @@ pub struct Email {
     pub identity: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Recipients {
     /// One mail, which one refusal stops for all.
@@ -45,17 +58,26 @@ pub enum Recipients {
 }
 
 /// With no source, the mail's own rows.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(extend("x-long" = true))]
 pub struct Attachment {
     /// Takes the short form, so that the compiler can refuse it.
     #[serde(rename = "_")]
+    #[schemars(skip)]
     pub(crate) bare: Option<Name>,
+    /// Its file name, whose extension gives the format.
     pub name: Option<Template>,
+    /// By default, the extension's.
     pub format: Option<Format>,
+    /// Another step's table.
     pub from: Option<Name>,
+    /// A text or binary cell.
     pub column: Option<Name>,
+    /// Its text.
     pub content: Option<Template>,
+    /// A file.
     pub path: Option<Template>,
+    /// Allows a table with other recipients' rows.
     #[serde(default)]
     pub all_rows: bool,
 }

@@ -2,6 +2,7 @@
 
 use eddy_events::Fields;
 use regex::Regex;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Duration, Setting};
@@ -32,7 +33,8 @@ impl EventType {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+/// Takes requests that are signed as GitHub's or as Standard Webhooks' are.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Webhook {
     /// What the sender signs with.
     pub secret: Setting,

@@ -2,21 +2,26 @@
 
 use eddy_events::Type;
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Name, Template};
 
 /// Reads a file, or every file that a glob matches, into a table.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct Read {
+    /// From the project's folder. `*` and `?` match several files.
     pub path: Template,
     /// By default, the extension's.
     pub format: Option<Format>,
+    /// A workbook's sheet. By default, the first.
     pub sheet: Option<Template>,
     /// Columns that the file must have, and their types. Other columns are read too.
     #[serde(default)]
     pub columns: IndexMap<String, Type>,
+    /// By default, it is found out.
     pub delimiter: Option<Delimiter>,
+    /// Such as `windows-1252`. By default, it is found out.
     pub encoding: Option<String>,
     /// A strftime pattern, such as `%d/%m/%Y`.
     pub date_format: Option<String>,
@@ -30,17 +35,21 @@ pub struct Read {
 }
 
 /// Writes the input table to a file: the whole of it, or nothing.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct Export {
+    /// From the project's folder.
     pub path: Template,
+    /// By default, the extension's.
     pub format: Option<Format>,
     /// For a workbook: each sheet's name and table.
     #[serde(default)]
     pub sheets: IndexMap<String, Name>,
+    /// For CSV. By default, a comma.
     pub delimiter: Option<Delimiter>,
     /// Starts a CSV file with a byte-order mark, by which Excel knows it as UTF-8.
     #[serde(default)]
     pub bom: bool,
+    /// What becomes of text that a spreadsheet would run.
     #[serde(default)]
     pub formulas: Formulas,
     /// Allows a table from outside the loop, with every group's rows.
@@ -49,14 +58,15 @@ pub struct Export {
 }
 
 /// Moves a file once the run has committed.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct Move {
+    /// The file to move.
     pub path: Template,
     /// The new path, or a folder if it ends in `/`.
     pub to: Template,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Format {
     Csv,
@@ -92,7 +102,7 @@ impl Format {
 }
 
 /// What a CSV export does with text that a spreadsheet would run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Formulas {
     /// Puts `'` before it.

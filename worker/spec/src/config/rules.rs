@@ -3,18 +3,21 @@
 use eddy_events::Value;
 use indexmap::IndexMap;
 use regex::Regex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use crate::yaml::{self, Node, refuse};
 use crate::{Name, Problem, Sql, Template};
 
 /// Checks every row against rules.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct Validate {
     /// Shared rules, which come before the step's own.
     #[serde(default)]
     pub ruleset: Vec<Name>,
+    /// Each is an SQL condition or a column test.
     #[serde(default, rename = "rules")]
+    #[schemars(with = "crate::schema::Rules")]
     pub(crate) written: IndexMap<Name, Node>,
     /// For a ruleset: its name for a column, and this table's.
     #[serde(default)]
@@ -22,6 +25,7 @@ pub struct Validate {
     /// Gives results for each value of these columns.
     #[serde(default)]
     pub by: Vec<String>,
+    /// Rules that are judged together.
     #[serde(default)]
     pub groups: IndexMap<Name, RuleGroup>,
     /// Fails the step where a smaller share of the rows passes every rule, or there are none.
@@ -38,7 +42,7 @@ pub struct Ruleset {
 }
 
 /// Rules that are judged together: a row passes the group where it passes them all.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct RuleGroup {
     pub rules: Vec<Name>,
     /// Green from this pass rate up. By default, 1.
@@ -58,23 +62,28 @@ pub struct Rule {
 }
 
 /// A row passes where every test given holds. Null passes none.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[schemars(extend("x-long" = true))]
 pub struct ColumnTest {
     /// One column; for `not_null` and `unique`, several may be given.
     pub column: Vec<String>,
+    /// A value must be there.
     #[serde(default)]
     pub not_null: bool,
     /// Every copy of a repeated value fails.
     #[serde(default)]
     pub unique: bool,
+    /// A regular expression that the text must match.
     pub matches: Option<Pattern>,
+    /// A list of the values that are allowed.
     pub one_of: Option<Template>,
     /// Words that must not occur in the text, in any letter case.
     pub blocked_words: Option<Template>,
+    /// The value must be in this snapshot.
     pub in_snapshot: Option<InSnapshot>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct InSnapshot {
     pub snapshot: Name,
     /// By default, the column of the same name.

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::Name;
@@ -13,26 +14,34 @@ use crate::yaml::Node;
 
 const SECOND: SignedDuration = SignedDuration::from_secs(1);
 
-#[derive(Clone, Debug, Deserialize)]
+/// When a workflow runs by itself.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Schedule {
     pub cron: Cron,
-    /// The compiler fills in the project's where none is given.
+    /// By default, the project's.
     pub timezone: Option<Zone>,
+    /// The first day or time.
+    #[schemars(with = "Option<String>")]
     from: Option<Moment>,
     /// Inclusive: a date means the whole of that day.
+    #[schemars(with = "Option<String>")]
     until: Option<Moment>,
     /// Days without runs: dates, or ranges such as `2027-12-24..2027-12-31`.
     #[serde(default)]
+    #[schemars(with = "Vec<String>")]
     except: Vec<Days>,
+    /// `false` switches it off.
     pub enabled: Option<bool>,
+    /// Which slots that were missed while the server was down still run.
     #[serde(default)]
     pub catchup: Catchup,
+    /// The run's parameters.
     #[serde(default)]
     pub(crate) with: IndexMap<Name, Node>,
 }
 
 /// Which of the slots that were missed while the server was down still run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Catchup {
     #[default]

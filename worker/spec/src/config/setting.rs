@@ -5,19 +5,40 @@ use std::path::Path;
 use eddy_events::{Coercion, Type, Value, suggest};
 use serde::{Deserialize, Deserializer};
 
+use crate::Span;
 use crate::yaml::{Node, refuse};
 
-const KEYS: [&str; 5] = ["env", "file", "default", "type", "description"];
+const KEYS: [&str; 6] = ["env", "file", "default", "secret", "type", "description"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Setting {
-    env: Option<String>,
+    pub(crate) env: Option<String>,
     pub file: Option<String>,
+    /// Whether it is masked, where its name does not tell.
+    pub(crate) secret: Option<bool>,
+    /// Where the value stands, if it is written in place.
+    place: Option<Span>,
     default: Option<Value>,
     declared: Option<Type>,
 }
 
 impl Setting {
+    pub fn of_variable(name: &str) -> Self {
+        Self { env: Some(name.into()), ..Self::default() }
+    }
+
+    pub(crate) fn of_value(value: Value) -> Self {
+        Self { default: Some(value), ..Self::default() }
+    }
+
+    pub(crate) fn has_default(&self) -> bool {
+        self.default.is_some()
+    }
+
+    pub(crate) fn written(&self) -> Option<(Span, String)> {
+        Some((self.place?, self.default.as_ref()?.to_string()))
+    }
+
     pub fn resolve(&self, dir: &Path) -> Result<Value, String> {
         let found = match (&self.env, &self.file) {
             (Some(name), _) => std::env::var(name)
@@ -53,7 +74,7 @@ impl Setting {
         let text = |key| node.get(key).and_then(Node::text).map(String::from);
         let is_typed = node.get("type").is_some() && node.get("default").is_some();
         if !is_typed && node.get("env").is_none() && node.get("file").is_none() {
-            return Ok(Self { default: Some(node.to_value()), ..Self::default() });
+            return Ok(Self { place: Some(node.span), ..Self::of_value(node.to_value()) });
         }
         if let Some((key, _)) = node.entries().into_iter().flatten().find(|(key, _)| !KEYS.contains(&&**key)) {
             return Err(format!("unknown key `{key}`; {}", suggest(key, KEYS)));
@@ -61,6 +82,8 @@ impl Setting {
         Ok(Self {
             env: text("env"),
             file: text("file"),
+            secret: node.get("secret").map(|flag| flag.to_value() != Value::Bool(false)),
+            place: None,
             default: node.get("default").map(Node::to_value),
             declared: text("type").map(|name| name.parse()).transpose()?,
         })

@@ -3,13 +3,16 @@
 use std::num::NonZeroU32;
 
 use eddy_events::{MAX_NESTING, Record};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Duration;
 use crate::Expression;
 
-#[derive(Clone, Debug, Deserialize)]
+/// What a project takes on at most.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(extend("x-long" = true))]
 pub struct Limits {
     /// Runs in one line of causes, none of which shrinks a snapshot, before the chain is parked.
     pub idle_hops: u64,
@@ -51,8 +54,9 @@ impl Limits {
 }
 
 /// How much history a server keeps.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(extend("x-long" = true))]
 pub struct Retention {
     /// How long a finished chain's runs, events and logs stay.
     pub history: Duration,
@@ -66,12 +70,15 @@ impl Default for Retention {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+/// How many of a workflow's runs may be under way at once.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Concurrency {
     /// How many runs may be under way at once, for each value of `key`.
     #[serde(default = "one")]
     pub limit: NonZeroU32,
+    /// An expression over `params`.
     pub key: Option<Expression>,
+    /// Whether a run that finds no room waits or is skipped.
     #[serde(default)]
     pub when_busy: WhenBusy,
 }
@@ -80,7 +87,7 @@ fn one() -> NonZeroU32 {
     NonZeroU32::MIN
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum WhenBusy {
     #[default]
@@ -88,10 +95,12 @@ pub enum WhenBusy {
     Skip,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+/// Further attempts after a failure.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Retry {
     /// The total, the first one included.
     pub attempts: NonZeroU32,
+    /// The pause before the second attempt.
     #[serde(default)]
     pub delay: Duration,
     /// What the delay is multiplied by after each attempt.
@@ -107,7 +116,7 @@ impl Retry {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OnError {
     #[default]

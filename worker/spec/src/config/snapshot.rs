@@ -7,15 +7,19 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Deserialize)]
+/// A table that outlasts a run.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Snapshot {
+    /// Whether a save replaces it or adds a batch.
     pub batches: Batches,
+    /// What it holds.
     pub description: Option<String>,
     /// Columns that every batch must have, and their types.
     #[serde(default)]
     pub columns: IndexMap<String, Type>,
     /// Without it, no batch is ever dropped.
     pub keep: Option<Keep>,
+    /// Whether each chain has its own copy.
     #[serde(default)]
     pub scope: SnapshotScope,
 }
@@ -29,9 +33,12 @@ pub enum Batches {
     Multi,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+/// Which batches stay.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 pub struct Keep {
+    /// The newest this many.
     pub batches: Option<NonZeroU32>,
+    /// Those of the last this many days.
     pub days: Option<NonZeroU32>,
 }
 

@@ -3,41 +3,37 @@
 use std::num::NonZeroU32;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::yaml::Node;
 use crate::{Block, Name, Sql, Template};
 
-/// Runs a query over `input` and over earlier steps by id.
-#[derive(Debug, Deserialize)]
-pub struct Query {
-    /// The compiler fills it in from `file`.
-    pub query: Option<Sql>,
-    pub file: Option<Name>,
-    /// Sets this parameter from the result's one cell.
-    pub into: Option<Name>,
-}
-
 /// Parts a table in two: the chosen rows, and `.rest`.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct Split {
+    /// Chooses the rows for which this is true.
     #[serde(rename = "where")]
     pub condition: Option<Sql>,
+    /// Chooses this many rows from the top.
     pub first: Option<Template>,
 }
 
 /// Finds how the input differs from another table.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct Compare {
+    /// Another step's table.
     pub against: Name,
+    /// The columns that tell a row.
     pub key: Vec<String>,
     /// Numbers that differ by no more than this are the same.
     pub tolerance: Option<Template>,
 }
 
 /// Saves the input table as a batch that later runs can load.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct Save {
+    /// One of `snapshots`.
     pub snapshot: Name,
     /// Replaces the earlier batch with this label, so that a second run adds no duplicates.
     pub replace: Option<Template>,
@@ -47,8 +43,9 @@ pub struct Save {
 }
 
 /// Loads a snapshot: all its batches as one table, oldest first.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct Load {
+    /// One of `snapshots`.
     pub snapshot: Name,
     /// Only this many of the newest batches.
     pub last: Option<Template>,
@@ -60,29 +57,36 @@ pub struct Load {
 }
 
 /// Fires an event when the run commits.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct Fire {
+    /// One of `events`.
     pub event: Name,
+    /// Its fields.
     #[serde(default)]
     pub with: IndexMap<Name, Template>,
     /// Fires once a row. A field that `with` leaves out takes the column of its name.
     pub each: Option<Each>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Each {
     Row,
 }
 
 /// Runs steps once for each group, row or value.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct ForEach {
+    /// Runs once for each value of these columns, on its rows.
     #[serde(default)]
     pub by: Vec<String>,
+    /// Runs once for each row.
     pub each: Option<Each>,
+    /// Runs once for each item of a list.
     #[serde(rename = "in")]
     pub list: Option<Template>,
+    /// What each iteration does.
+    #[schemars(with = "crate::schema::Steps")]
     pub(crate) steps: Node,
     /// How many iterations may run at once. By default, one for each core.
     pub concurrency: Option<NonZeroU32>,
@@ -91,9 +95,11 @@ pub struct ForEach {
 }
 
 /// Runs another workflow inside this run, on the input table.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct Call {
+    /// One of `workflows`.
     pub workflow: Name,
+    /// Its parameters.
     #[serde(default)]
     pub with: IndexMap<Name, Template>,
 }

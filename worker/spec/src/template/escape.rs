@@ -5,6 +5,7 @@ use std::fmt::Write;
 use eddy_events::Value;
 use minijinja::value::{Object, ObjectRepr};
 use minijinja::{AutoEscape, Error, Output, State, Value as Jinja};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::bridge::{from_jinja, invalid};
 
@@ -15,6 +16,7 @@ pub(super) enum Target {
     Text,
     Html,
     Path,
+    Url,
     Sql,
 }
 
@@ -24,6 +26,7 @@ impl Target {
             Self::Text => AutoEscape::None,
             Self::Html => AutoEscape::Html,
             Self::Path => AutoEscape::Custom("path".into()),
+            Self::Url => AutoEscape::Custom("url".into()),
             Self::Sql => AutoEscape::Custom("sql".into()),
         }
     }
@@ -59,6 +62,13 @@ pub(super) fn identifier(name: &Jinja) -> Result<Jinja, Error> {
 pub(super) fn format(out: &mut Output, state: &mut State, value: &Jinja) -> Result<(), Error> {
     let text = match state.auto_escape() {
         AutoEscape::Custom(target) if target == "path" => in_path(&from_jinja(value)?),
+        AutoEscape::Custom(target) if target == "url" => {
+            if value.is_undefined() {
+                String::new()
+            } else {
+                url(value)?
+            }
+        }
         AutoEscape::Custom(_) => match value.downcast_object_ref::<Identifier>() {
             Some(name) => name.0.clone(),
             None => {
@@ -86,6 +96,12 @@ pub(super) fn format(out: &mut Output, state: &mut State, value: &Jinja) -> Resu
 pub(super) fn html(value: &Jinja) -> Result<String, Error> {
     let text = from_jinja(value)?.to_string();
     Ok(if value.is_safe() { text } else { in_html(&text) })
+}
+
+pub(super) fn url(value: &Jinja) -> Result<String, Error> {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    let text = from_jinja(value)?.to_string();
+    Ok(if value.is_safe() { text } else { utf8_percent_encode(&text, RESERVED).to_string() })
 }
 
 pub(super) fn in_html(text: &str) -> String {

@@ -6,6 +6,7 @@ mod filters;
 mod html_table;
 mod operators;
 mod program;
+mod script;
 mod sql;
 
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use escape::Target;
 pub use escape::path_segment;
 use program::Program;
 pub use program::{Reference, Scope};
+pub use script::{Dialect, Statement, Use};
 pub use sql::{BoundSql, Sql};
 
 use crate::Span;
@@ -104,6 +106,16 @@ impl Template {
             Form::Text(program) => Ok(program.render(scope, Target::Html)?.0),
             Form::Expression(program) => program.evaluate_as_html(scope),
             _ => Ok(escape::in_html(&self.text(scope)?)),
+        }
+    }
+
+    /// Renders an address, in which each value is percent-encoded unless it is marked `safe`.
+    pub fn url(&self, scope: &dyn Scope) -> Result<String, String> {
+        match &self.form {
+            Form::Constant(value) => Ok(value.to_string()),
+            Form::Text(program) => Ok(program.render(scope, Target::Url)?.0),
+            Form::Expression(program) => program.evaluate_as_url(scope),
+            _ => Err("an address is text; write it like https://example.com/orders".into()),
         }
     }
 

@@ -95,6 +95,10 @@ impl Program {
         self.run(scope, Target::Html, |result, _, _| escape::html(&result))
     }
 
+    pub fn evaluate_as_url(&self, scope: &dyn Scope) -> Result<String, String> {
+        self.run(scope, Target::Url, |result, _, _| escape::url(&result))
+    }
+
     pub fn holds(&self, scope: &dyn Scope) -> Result<bool, String> {
         self.run(scope, Target::Text, |result, _, _| Ok(bridge::defined(&result)?.is_true()))
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use eddy_events::Value;
 use serde::{Deserialize, Deserializer};
 
+use super::script::{Dialect, Piece, piece, through};
 use super::{Program, Reference, Scope, Target};
 use crate::Span;
 use crate::yaml::{Node, refuse};
@@ -25,10 +26,10 @@ pub struct BoundSql {
 }
 
 impl Sql {
-    pub(crate) fn new(source: &str, span: Span) -> Result<Self, String> {
-        let source = prepare(source)?;
-        let templated = source.contains("{{") || source.contains("{%");
-        let program = templated.then(|| Program::text(&source)).transpose()?.map(Arc::new);
+    pub fn new(source: &str, span: Span, dialect: Dialect) -> Result<Self, String> {
+        let (source, templated) = prepare(source, dialect)?;
+
+        let program = templated.as_deref().map(Program::text).transpose()?.map(Arc::new);
         Ok(Self { span, source, program })
     }
 
@@ -65,11 +66,10 @@ impl Sql {
 }
 
 /// Drops comments and unquotes `'{{ x }}'`, so that no value lands where SQL would not bind it.
-fn prepare(source: &str) -> Result<String, String> {
-    let (mut prepared, mut rest) = (String::new(), source);
-    let through =
-        |text: &str, from: usize, end: &str| text[from..].find(end).map_or(text.len(), |at| from + at + end.len());
-    while let Some(first) = rest.chars().next() {
+/// Also gives the template, if it is one.
+fn prepare(source: &str, dialect: Dialect) -> Result<(String, Option<String>), String> {
+    let (mut prepared, mut template, mut has_tags, mut rest) = (String::new(), String::new(), false, source);
+    while !rest.is_empty() {
         let (length, replacement) = if rest.starts_with("{{") {
             (through(rest, 2, "}}"), None)
         } else if let Some(tag) = rest.strip_prefix("{%") {
@@ -77,35 +77,31 @@ fn prepare(source: &str) -> Result<String, String> {
                 return Err("`autoescape` would put values into the SQL text; remove it".into());
             }
             (through(rest, 2, "%}"), None)
-        } else if rest.starts_with("--") {
-            (rest.find('\n').unwrap_or(rest.len()), Some(String::new()))
-        } else if rest.starts_with("/*") {
-            let length = through(rest, 2, "*/");
-            (length, Some(rest[..length].chars().map(|c| if c == '\n' { c } else { ' ' }).collect()))
         } else if let Some((expression, length)) = quoted_value(rest) {
             (length, Some(format!("{{{{ ({expression}) | string_or_null }}}}")))
-        } else if first == '\'' || first == '"' {
-            let mut length = through(rest, 1, &rest[..1]);
-            while rest[length..].starts_with(first) {
-                length = through(rest, length + 1, &rest[..1]);
-            }
-            if rest[..length].contains("{{") {
-                return Err(match first {
-                    '"' => "a template inside a quoted name; write `{{ x | identifier }}` without the quotes",
-                    _ => {
-                        "a template inside a longer text cannot be bound; join the parts, as in `'%' || {{ x }} || '%'`"
-                    }
-                }
-                .into());
-            }
-            (length, None)
         } else {
-            (first.len_utf8(), None)
+            match piece(rest, dialect) {
+                (Piece::Comment, length) => (length, Some(rest[..length].replace(|c| c != '\n', " "))),
+                (Piece::Quoted, length) if rest[..length].contains("{{") => {
+                    return Err(match rest.starts_with(['"', '`']) {
+                        true => "a template inside a quoted name; write `{{ x | identifier }}` without the quotes",
+                        false => "a template inside a longer text cannot be bound; join the parts, as in `'%' || {{ x }} || '%'`",
+                    }
+                    .into());
+                }
+                (_, length) => (length, None),
+            }
         };
-        prepared += replacement.as_deref().unwrap_or(&rest[..length]);
-        rest = &rest[length..];
+        let text = replacement.as_deref().unwrap_or(&rest[..length]);
+        let is_tag = text.starts_with("{{") || text.starts_with("{%");
+        match !is_tag && (text.contains("{%") || text.contains("{#")) {
+            true => template += &format!("{{% raw %}}{text}{{% endraw %}}"),
+            false => template += text,
+        }
+        prepared += text;
+        (has_tags, rest) = (has_tags || is_tag, &rest[length..]);
     }
-    Ok(prepared)
+    Ok((prepared, has_tags.then_some(template)))
 }
 
 /// The expression in a leading `'{{ x }}'`, and the literal's length.
@@ -120,6 +116,6 @@ impl<'de> Deserialize<'de> for Sql {
         let node = Node::deserialize(deserializer)?;
         let text = if node.is_null() { Some("NULL") } else { node.text() };
         let text = text.ok_or_else(|| refuse(format!("found {}; write SQL", node.describe())))?;
-        Self::new(text, node.span).map_err(refuse)
+        Self::new(text, node.span, Dialect::Standard).map_err(refuse)
     }
 }

@@ -82,7 +82,7 @@ fn only_a_path_value_holds_separators() {
 
 #[test]
 fn sql_values_are_bound() {
-    let sql = |source| Sql::new(source, Span::default());
+    let sql = |source| Sql::new(source, Span::default(), crate::Dialect::Standard);
     let bound = sql("{{ name | identifier }} = '{{ price }}' AND b IN {{ [1] }} -- it's {{ name }}").unwrap();
     let bound = bound.bind(&names()).unwrap();
     assert_eq!(bound.text, r#""O'Brien" = ($1) AND b IN ($2) "#);

@@ -67,15 +67,16 @@ impl Composer<'_> {
             let own_name = path.as_deref().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
             let name = file.name.as_ref().map_or(Ok(own_name.into()), |name| name.text(scope))?;
             let bytes = path.map_or_else(|| self.content(file, &name), |path| self.file(&path));
-            letter
-                .attachments
-                .push(letter::attachment(&name, bytes.map_err(|error| format!("attachment {name}: {error}"))?));
+            letter.attachments.push((
+                name.clone(),
+                letter::attachment(&name, bytes.map_err(|error| format!("attachment {name}: {error}"))?),
+            ));
         }
         Ok(())
     }
 
     fn file(&self, path: &str) -> Result<Vec<u8>> {
-        let real = self.context.run.sandbox().resolve(path)?;
+        let real = self.context.run.sandbox().to_read(path)?;
         let unreadable = |error| format!("cannot read {path}: {error}; paths start at the project's folder");
         if std::fs::metadata(&real).map_err(unreadable)?.len() > self.max_bytes as u64 {
             return Err(format!(

@@ -2,6 +2,7 @@
 
 mod compose;
 mod notice;
+mod outbox;
 mod post;
 
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use eddy_spec::protocol::STACK_BYTES;
 use eddy_spec::records::Fate;
 use eddy_spec::{Bound, MAIN};
 use eddy_tables::{Column, Table};
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use parking_lot::Mutex;
 
 use crate::context::{Context, Output};
@@ -25,6 +26,7 @@ use post::{Post, Receipt};
 /// Below this, a step that stops at a failure sends one by one, so that nothing goes after it.
 const SIDE_BY_SIDE_ROWS: usize = 100;
 const LONGEST_OUTAGE: Duration = Duration::seconds(86_400);
+const PREVIEWED_MAILS: usize = 5;
 const FAILURES_NAMED: usize = 5;
 
 impl Context<'_> {
@@ -38,6 +40,8 @@ pub fn email(step: &Email, context: &Context) -> Result<Output> {
     let rows = if step.adds_columns() { Some(context.input()?) } else { None };
     let count = table.as_ref().map_or(1, |table| table.height());
     let post = Post::new(step, context)?;
+    let is_preview = context.run.job.rehearsal.as_ref().is_some_and(|rehearsal| rehearsal.watched.is_some());
+    let last = if is_preview { count.min(PREVIEWED_MAILS) } else { count };
     // Pins what the mails are made from, so that a row is the same row after a crash.
     context.setting.transaction.suspend()?;
 
@@ -47,7 +51,7 @@ pub fn email(step: &Email, context: &Context) -> Result<Output> {
         while !has_stopped.load(Ordering::Relaxed) && context.may_go_on().is_ok() {
             let row = next.fetch_add(1, Ordering::Relaxed);
             let receipts = match &table {
-                _ if row >= count => return,
+                _ if row >= last => return,
                 Some(table) => {
                     context.run.host.progress(&context.step.id, row as u64, count as u64);
                     post.send(row, &WithRow { context, row: Bound::row(table.clone(), row) })
@@ -65,7 +69,7 @@ pub fn email(step: &Email, context: &Context) -> Result<Output> {
     });
     context.may_go_on()?;
 
-    let (sent, now) = (sent.into_inner(), Timestamp::now());
+    let (sent, now) = (sent.into_inner(), context.now());
     let is_outage = sent.iter().flatten().any(|receipt| receipt.may_pass);
     if is_outage && context.may_outwait_an_outage() && now < LONGEST_OUTAGE.after(context.attempt.starts_at) {
         let pause = (now.duration_since(context.attempt.starts_at) / 4)

@@ -50,7 +50,7 @@ pub fn notice(handled: &Handled, run: &Run) -> Letter {
         .map(|step| format!("{:<10} {}  {}", step.status, step.id, step.summary()).trim_end().to_owned());
     let log = log.collect::<Vec<_>>().join("\n");
     let link = (std::env::var("EDDY_URL").ok())
-        .map(|url| format!("{}/api/v1/{}/runs/{}", url.trim_end_matches('/'), project.name, record.id));
+        .map(|url| format!("{}/{}/runs/{}", url.trim_end_matches('/'), project.name, record.number));
     let command = format!("eddy runs show {}", record.number);
 
     let listed = facts.iter().map(|(name, value)| format!("{name}: {value}")).collect::<Vec<_>>().join("\n");

@@ -14,6 +14,7 @@ use sha2::{Digest, Sha256};
 
 use super::compose::{self, Composer};
 use crate::context::Context;
+use crate::mail::letter::Letter;
 use crate::mail::{Account, Refusal};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
@@ -62,7 +63,11 @@ impl<'a> Post<'a> {
     pub fn new(step: &'a Email, context: &'a Context<'a>) -> Result<Self, String> {
         let (run, name) = (context.run, step.connection.as_deref().unwrap_or_default());
         let attempt = format!("{}@{}", run.job.run.number, context.setting.round);
-        Ok(Self { step, context, account: run.mailer.account(run.project(), name)?, attempt, outage: OnceLock::new() })
+        let account = match run.job.rehearsal {
+            Some(_) => Account::rehearsed(run.project(), name)?.into(),
+            None => run.mailer.account(run.project(), name)?,
+        };
+        Ok(Self { step, context, account, attempt, outage: OnceLock::new() })
     }
 
     pub fn send(&self, row: usize, scope: &dyn Scope) -> Vec<Receipt> {
@@ -76,7 +81,7 @@ impl<'a> Post<'a> {
     fn name(&self, row: usize, scope: &dyn Scope) -> Result<String, String> {
         let (context, setting) = (self.context, &self.context.setting);
         let Some(once_per) = &self.step.once_per else {
-            return Ok(format!("{} {}{row}", context.run.job.run.id, setting.path));
+            return Ok(format!("{} {}{row}", context.run.job.run.id, setting.lasting_path()));
         };
         let key = once_per.text(scope)?;
         if key.is_empty() {
@@ -94,7 +99,7 @@ impl<'a> Post<'a> {
     fn try_to_send(&self, row: usize, scope: &dyn Scope) -> Result<Vec<Receipt>, String> {
         let (step, context) = (self.step, self.context);
         let (mut letter, name) = (compose::address(step, scope)?, self.name(row, scope)?);
-        let _claim = context.run.mailer.claim(name.clone());
+        let claim = context.run.mailer.claim(name.clone());
         let (mut receipts, mut unsent) = (Vec::new(), Vec::new());
         for (at, recipient) in letter.recipients().into_iter().enumerate() {
             let digest = digest(&[&name, &recipient.email.to_string().to_lowercase()]);
@@ -116,7 +121,16 @@ impl<'a> Post<'a> {
                 if is_separate { group[0].2.digest } else { digest(&[&name, letter.recipients()[0].email.as_ref()]) };
             let id: String = id[..16].iter().map(|byte| format!("{byte:02x}")).collect();
             let (delivery, may_pass) = match letter.message(&self.account, is_separate.then_some(&group[0].1), &id) {
-                Ok(message) => self.deliver(&message, group),
+                Ok(message) => match self.deliver(&letter, &message, group) {
+                    Some(result) => result,
+                    None => {
+                        drop(claim);
+                        return context
+                            .may_go_on()
+                            .map_err(|_| CUT_OFF.to_owned())
+                            .and_then(|()| self.try_to_send(row, scope));
+                    }
+                },
                 Err(error) => (self.delivery(Fate::Fail, 0, &error), false),
             };
             receipts.extend(
@@ -128,41 +142,66 @@ impl<'a> Post<'a> {
     }
 
     fn delivery(&self, fate: Fate, code: u16, details: &str) -> Delivery {
-        Delivery { fate, code, details: self.context.run.project().mask(details), attempt: self.attempt.clone() }
+        let (attempt, step, (subject, recipient)) =
+            (self.attempt.clone(), self.context.step.id.clone(), Default::default());
+        Delivery { fate, code, details: self.context.run.project().mask(details), attempt, step, subject, recipient }
     }
 
-    /// Also tells whether a later try may succeed.
-    fn deliver(&self, message: &[u8], group: &[(usize, Mailbox, DeliveryKey)]) -> (Delivery, bool) {
+    /// Also tells whether a later try may succeed. Nothing where a run on another worker has taken the mail on.
+    fn deliver(
+        &self,
+        letter: &Letter,
+        message: &[u8],
+        group: &[(usize, Mailbox, DeliveryKey)],
+    ) -> Option<(Delivery, bool)> {
         let (host, may_go_on) = (self.context.run.host, || self.context.may_go_on().is_ok());
         let addresses = self.account.envelope(group.iter().map(|one| one.1.email.clone()).collect());
-        let keys: Vec<DeliveryKey> = group.iter().map(|one| one.2).collect();
+        let record = |delivery: &Delivery, wait| {
+            let subject = self.context.run.project().mask_result(&letter.subject);
+            let each = group.iter().map(|(_, to, key)| {
+                (*key, Delivery { subject: subject.clone(), recipient: to.email.to_string(), ..delivery.clone() })
+            });
+            host.record_deliveries(each.collect(), wait)
+        };
+        let begin = || record(&self.delivery(Fate::Unknown, 0, CUT_OFF), true).map_err(|_| Refusal::default());
+        if let Some(rehearsal) = &self.context.run.job.rehearsal {
+            begin().ok()?.then_some(())?;
+            let to = addresses.iter().map(ToString::to_string).collect();
+            let delivery =
+                super::outbox::keep(rehearsal, letter, to, message, self.delivery(Fate::Sent, 250, "not really sent"));
+            _ = record(&delivery, false);
+            return Some((delivery, false));
+        }
         let of_refusal = |refusal: &Refusal| {
             self.delivery(if refusal.is_uncertain { Fate::Unknown } else { Fate::Fail }, refusal.code, &refusal.text)
         };
         let try_once = || {
             self.outage.get().cloned().map_or(Ok(()), Err)?;
-            let session = self.account.open(&addresses, &may_go_on)?;
-            let result = match host.record_delivery(&keys, &self.delivery(Fate::Unknown, 0, CUT_OFF), true) {
-                Ok(()) => session.deliver(message).map(|(code, reply)| self.delivery(Fate::Sent, code, &reply)),
-                Err(_) => Err(Refusal::default()),
-            };
+            let session = self
+                .account
+                .open(&addresses, &may_go_on)
+                .inspect_err(|refusal| _ = may_go_on().then(|| record(&of_refusal(refusal), false)))?;
+            if !begin()? {
+                return Ok(None);
+            }
+            let result = session.deliver(message).map(|(code, reply)| self.delivery(Fate::Sent, code, &reply));
             // An interrupted run still records what became of its mail.
-            _ = host.record_delivery(&keys, &result.clone().unwrap_or_else(|refusal| of_refusal(&refusal)), false);
-            result
+            _ = record(&result.clone().unwrap_or_else(|refusal| of_refusal(&refusal)), false);
+            result.map(Some)
         };
         // An alert waits out an outage without holding a worker.
         let mut retries = if self.context.may_outwait_an_outage() { 0 } else { self.account.retries };
         let mut pause = FIRST_PAUSE;
         loop {
             match try_once() {
-                Ok(delivery) => return (delivery, false),
+                Ok(delivery) => return Some((delivery?, false)),
                 Err(refusal) if refusal.may_pass && retries > 0 && self.outage.get().is_none() && may_go_on() => {}
                 Err(refusal) => {
                     if refusal.is_of_account {
                         _ = self.outage.set(refusal.clone());
                         self.account.is_suspect.fetch_or(!refusal.may_pass, Ordering::Relaxed);
                     }
-                    return (of_refusal(&refusal), refusal.may_pass);
+                    return Some((of_refusal(&refusal), refusal.may_pass));
                 }
             }
             let until = Instant::now() + pause;

@@ -56,7 +56,10 @@ struct Iteration<'a> {
 pub fn for_each<'a>(step: &'a ForEach, context: &'a Context<'a>) -> Result<Output> {
     let items = Items::new(step, context)?;
     let wanted = step.concurrency.map_or(*CORES, |wanted| wanted.get() as usize).min(MAX_CONCURRENCY);
-    let concurrency = if step.body.access.is_order_dependent() { 1 } else { wanted.min(items.count()).max(1) };
+    let is_in_order = step.body.access.is_order_dependent()
+        || context.setting.database.is_some()
+        || context.run.job.rehearsal.is_some();
+    let concurrency = if is_in_order { 1 } else { wanted.min(items.count()).max(1) };
     let each = Loop { step, context, items, concurrency, progress: Mutex::default(), advanced: Condvar::new() };
     std::thread::scope(|threads| {
         // With fewer threads than asked for, the loop is only slower.

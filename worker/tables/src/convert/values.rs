@@ -55,7 +55,7 @@ fn value_of(cell: AnyValue) -> Value {
     }
 }
 
-fn kind_of(value: &Value) -> Kind {
+pub fn kind_of(value: &Value) -> Kind {
     match value {
         Value::Null => Kind::Null,
         Value::Bool(_) => Kind::Bool,

@@ -83,6 +83,19 @@ pub fn split(table: &Table, sql: &BoundSql, tables: &dyn Tables) -> Result<(Tabl
     Ok((table.keep(|row| holds[row]), table.keep(|row| !holds[row])))
 }
 
+/// The first `most` rows in the order of a column, with nulls last.
+pub fn first_by(table: &Table, column: &str, is_descending: bool, most: usize) -> Result<Table> {
+    let order = sqlparser::ast::OrderByOptions { asc: Some(!is_descending), nulls_first: None };
+    let column = table.column(column)?;
+    let first = |rows: Column| Result::Ok(window::sort(rows.len(), None, &[(rows, order)])?.into_iter().take(most));
+    // A row that is among the first of all is among the first of its chunk.
+    let chunks = crate::parallel::in_chunks(table.height(), |rows| {
+        Result::Ok(Vec::from_iter(first(column.slice(rows.clone()))?.map(|row| row + rows.start as u32)))
+    });
+    let candidates = chunks.into_iter().collect::<Result<Vec<_>>>()?.concat();
+    Ok(table.take(Vec::from_iter(first(column.take(candidates.clone()))?.map(|at| candidates[at as usize]))))
+}
+
 /// The refusal for valid SQL that Eddy does not run.
 fn unsupported<T>(what: impl std::fmt::Display, rewrite: &str) -> Result<T> {
     let what: String = what.to_string().chars().take(80).collect();

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use eddy_spec::Project;
+use crate::Project;
 
 pub struct Sandbox {
     dir: PathBuf,
@@ -11,6 +11,8 @@ pub struct Sandbox {
     /// Definitions and secrets.
     protected: Vec<PathBuf>,
     includes: Vec<glob::Pattern>,
+    /// In a rehearsal: takes all that is written, and is read first.
+    overlay: Option<PathBuf>,
 }
 
 /// With every link followed, as far as the path exists.
@@ -31,12 +33,28 @@ impl Sandbox {
             protected: project
                 .sources
                 .paths()
-                .chain(project.secret_files.iter().map(String::as_str))
+                .chain(project.secrets.files.iter().map(String::as_str))
                 .filter_map(within)
                 .collect(),
             includes: project.sources.patterns().filter_map(|pattern| glob::Pattern::new(pattern).ok()).collect(),
             dir,
+            overlay: None,
         }
+    }
+
+    pub fn under(self, overlay: Option<PathBuf>) -> Self {
+        Self { overlay, ..self }
+    }
+
+    pub fn to_write(&self, path: &str) -> Result<PathBuf, String> {
+        let real = self.resolve(path)?;
+        let Some(overlay) = &self.overlay else { return Ok(real) };
+        Ok(overlay.join(real.strip_prefix(&self.dir).or(real.strip_prefix("/")).unwrap_or(&real)))
+    }
+
+    pub fn to_read(&self, path: &str) -> Result<PathBuf, String> {
+        let written = self.to_write(path)?;
+        if self.overlay.is_none() || written.exists() { Ok(written) } else { self.resolve(path) }
     }
 
     pub fn resolve(&self, path: &str) -> Result<PathBuf, String> {
@@ -69,22 +87,25 @@ impl Sandbox {
         self.resolve(path.split(['*', '?']).next().unwrap_or_default().rsplit_once('/').map_or("", |parts| parts.0))?;
         let literal_brackets: String =
             path.chars().map(|c| if "[]".contains(c) { format!("[{c}]") } else { c.into() }).collect();
-        let pattern = Path::new(&glob::Pattern::escape(&self.dir.to_string_lossy())).join(literal_brackets);
         let visible = glob::MatchOptions { require_literal_leading_dot: true, ..Default::default() };
-        let found = glob::glob_with(&pattern.to_string_lossy(), visible)
-            .map_err(|error| format!("{path} is not a glob: {}; write it like `in/*.csv`", error.msg))?;
-        let mut files = Vec::new();
-        for file in found {
-            let file = file.map_err(|error| format!("cannot list {path}: {error}; check the folder's permissions"))?;
-            // Office keeps a `~$` lock file beside a workbook that is open.
-            if file.is_file() && !file.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"~$") {
-                files.push(file.strip_prefix(&self.dir).unwrap_or(&file).to_string_lossy().into());
+        let mut files = std::collections::BTreeSet::new();
+        for root in [&self.dir].into_iter().chain(&self.overlay) {
+            let pattern = Path::new(&glob::Pattern::escape(&root.to_string_lossy())).join(&literal_brackets);
+            let found = glob::glob_with(&pattern.to_string_lossy(), visible)
+                .map_err(|error| format!("{path} is not a glob: {}; write it like `in/*.csv`", error.msg))?;
+            for file in found {
+                let file =
+                    file.map_err(|error| format!("cannot list {path}: {error}; check the folder's permissions"))?;
+                // Office keeps a `~$` lock file beside a workbook that is open.
+                if file.is_file() && !file.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"~$") {
+                    files.insert(file.strip_prefix(root).unwrap_or(&file).to_owned());
+                }
             }
         }
         if files.is_empty() {
             Err(format!("{path} matches no file; check the pattern, which starts at the project's folder"))
         } else {
-            Ok(files)
+            Ok(files.iter().map(|file| file.to_string_lossy().into()).collect())
         }
     }
 }

@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 use eddy_spec::config::OAuth2;
 use parking_lot::Mutex;
 
-use super::Refusal;
-use super::account::Settings;
+use super::{RUNTIME, Settings, explain, http, is_loopback};
+use crate::mail::Refusal;
 
 const MARGIN_SECONDS: u64 = 60;
 
-pub(super) struct Tokens {
+pub struct Tokens {
     url: String,
-    agent: ureq::Agent,
+    client: reqwest::Client,
     state: Mutex<State>,
 }
 
@@ -24,8 +24,7 @@ struct State {
 
 /// The client's secrets are posted there, so plain HTTP may not leave this machine.
 fn private(url: String) -> Result<String, String> {
-    let uri = url.parse::<ureq::http::Uri>().unwrap_or_default();
-    if uri.scheme_str() == Some("https") || matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+    if url.parse::<url::Url>().is_ok_and(|url| url.scheme() == "https" || url.host_str().is_some_and(is_loopback)) {
         return Ok(url);
     }
     Err(format!("`token_url` is {url:?}; give an address that starts with https://"))
@@ -43,11 +42,9 @@ impl Tokens {
         ] {
             form.extend(settings.optional(key, setting)?.map(|value| (key, value)));
         }
-        let config =
-            ureq::Agent::config_builder().timeout_global(Some(timeout)).http_status_as_error(false).max_redirects(0);
         Ok(Self {
             url: private(settings.required("token_url", &oauth2.token_url)?)?,
-            agent: config.build().into(),
+            client: http::client(timeout, Vec::new())?,
             state: Mutex::new(State { form, token: None, was_refused: false }),
         })
     }
@@ -57,17 +54,18 @@ impl Tokens {
         if let Some((token, _)) = state.token.as_ref().filter(|token| Instant::now() < token.1) {
             return Ok(token.clone());
         }
-        let unreachable = |error: ureq::Error| {
-            Refusal::of_account(format!("cannot get an OAuth2 token: {error}; check `token_url`"), true)
+        let exchange = async {
+            let response = self.client.post(&self.url).form(&state.form).send().await?;
+            Ok((response.status(), response.bytes().await?))
         };
-        let form = state.form.iter().map(|(key, value)| (*key, value.as_str()));
-        let mut response = self.agent.post(&self.url).send_form(form).map_err(unreachable)?;
-        let reply: serde_json::Value =
-            serde_json::from_slice(&response.body_mut().read_to_vec().map_err(unreachable)?).unwrap_or_default();
+        let (status, body) = RUNTIME.block_on(exchange).map_err(|error: reqwest::Error| {
+            Refusal::of_account(format!("cannot get an OAuth2 token: {}; check `token_url`", explain(&error)), true)
+        })?;
+        let reply: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
         let text = |key: &str| reply[key].as_str();
         let Some(token) = text("access_token") else {
             let reason: Vec<&str> = ["error", "error_description"].into_iter().filter_map(text).collect();
-            let status = response.status();
+
             let error = format!("the OAuth2 server gave no token ({status}): {}; check `oauth2`", reason.join(": "));
             return Err(Refusal::of_account(error, status.is_server_error() || status == 429));
         };

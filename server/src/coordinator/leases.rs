@@ -1,0 +1,310 @@
+//! Remote workers: who they are, the runs that they hold, and their calls.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use eddy_engine::suits;
+use eddy_events::IdRef;
+use eddy_spec::protocol::{Blobs, Commit, Host, Lease, Outcome};
+use eddy_spec::records::{Fate, Run, Status};
+use eddy_spec::remote::{Answer, Ask, Call, Handover, Holds, Profile, Pulse, Standing, Ticket, queue_name};
+use foldhash::HashMap;
+use jiff::Timestamp;
+
+use super::attempt::Attempt;
+use super::core::Core;
+use super::{Space, definitions};
+use crate::refusal::Result;
+use crate::views::WorkerView;
+
+pub struct Worker {
+    pub profile: Profile,
+    seen_at: Timestamp,
+    is_draining: bool,
+}
+
+/// What the server keeps for an attempt that runs elsewhere.
+pub(super) struct Remote {
+    fence: u32,
+    /// Empty after a restart, until its first heartbeat.
+    worker: String,
+    expires_at: Timestamp,
+    held: HashMap<u64, Lease>,
+}
+
+impl Core {
+    /// Gives a run that a worker held before a restart a whole lease, for that worker to show up.
+    pub(super) fn restore_lease(&mut self, space: &Space, run: u64, now: Timestamp) {
+        if let Some((space, dispatch)) = space.myself.upgrade().zip(self.engine.dispatch_of(run)) {
+            let (fence, expires_at) =
+                (dispatch.run.lease.as_ref().map_or(0, |lease| lease.fence), now + space.options.lease);
+            let (attempt, _) = Attempt::begin(space, dispatch, self);
+            *attempt.remote.lock() =
+                Some(Remote { fence, worker: String::new(), expires_at, held: HashMap::default() });
+        }
+    }
+
+    pub(crate) fn expire_leases(&mut self, space: &Space, now: Timestamp) {
+        self.workers.retain(|_, worker| now < worker.seen_at + space.options.lease);
+        let is_expired =
+            |attempt: &&Arc<Attempt>| attempt.remote.lock().as_ref().is_some_and(|remote| remote.expires_at <= now);
+        let mut expired = Vec::from_iter(self.attempts.values().filter(is_expired).cloned());
+        expired.sort_by_key(|attempt| attempt.number);
+        for attempt in expired {
+            tracing::warn!(space = space.name, run = attempt.number, "a worker has gone silent, so its run moves on");
+            self.take_back(&attempt, now);
+        }
+    }
+
+    fn take_back(&mut self, attempt: &Attempt, now: Timestamp) {
+        attempt.interrupt();
+        attempt.end(self, Outcome::interrupted(), now);
+    }
+
+    fn holder(&self, ticket: Ticket) -> Option<Arc<Attempt>> {
+        let is_held =
+            |attempt: &&Arc<Attempt>| attempt.remote.lock().as_ref().is_some_and(|remote| remote.fence == ticket.fence);
+        self.attempts.get(&ticket.run).filter(is_held).cloned()
+    }
+
+    fn runs_of(&self, worker: &Profile) -> usize {
+        self.attempts
+            .values()
+            .filter(|attempt| attempt.remote.lock().as_ref().is_some_and(|remote| remote.worker == worker.id))
+            .count()
+    }
+
+    /// Each work queue that has runs, with how many workers could take one now.
+    pub(crate) fn demand(&self) -> Vec<(String, usize)> {
+        let has_room = |worker: &&Worker| !worker.is_draining && self.runs_of(&worker.profile) < worker.profile.slots;
+        let idle = Vec::from_iter(self.workers.values().filter(has_room));
+        let takers = |needed: &BTreeSet<String>| {
+            idle.iter().filter(|worker| suits(Some(&worker.profile.labels), needed)).count()
+        };
+        self.engine.waiting_for_workers().map(|needed| (queue_name(needed), takers(needed))).collect()
+    }
+
+    /// Tables that only the attempt held do not outlast a restart.
+    fn has_tables_of(&mut self, commit: &Commit) -> bool {
+        commit
+            .named_blobs()
+            .all(|id| commit.blobs.iter().any(|sent| sent.0 == id) || self.catalog.hold(id, false).is_some())
+    }
+}
+
+impl Space {
+    /// The answer may leave the process only once all that is decided is on disk.
+    pub(crate) fn answer(self: &Arc<Self>, call: Call) -> Result<Answer> {
+        Ok(match call {
+            Call::Heartbeat { worker, runs, is_draining, is_leaving } => Answer::Heartbeat(self.update(|core, now| {
+                let pulse = self.pulse(core, &worker, runs, now);
+                match is_leaving {
+                    true => drop(core.workers.shift_remove(&worker.id)),
+                    false => drop(
+                        core.workers.insert(worker.id.clone(), Worker { profile: worker, seen_at: now, is_draining }),
+                    ),
+                }
+                pulse
+            })),
+            Call::Claim(worker) => self.update(|core, now| {
+                core.claims += 1;
+                self.hand_over(core, &worker, now)
+            })?,
+            Call::Definitions(digest) => Answer::Definitions(definitions::sources(&self.store, &digest)?),
+            Call::About { ticket, holds, ask } => self.answer_about(ticket, holds, ask)?,
+        })
+    }
+
+    fn lease_millis(&self) -> u64 {
+        self.options.lease.as_millis() as u64
+    }
+
+    fn is_cancelled(&self, ticket: Ticket) -> bool {
+        self.run(IdRef::Number(ticket.run)).is_ok_and(|run| run.status == Status::Cancelled)
+    }
+
+    fn pulse(&self, core: &Core, worker: &Profile, runs: Vec<Standing>, now: Timestamp) -> Pulse {
+        let mut lost = Vec::new();
+        for Standing { ticket, progress, steps } in runs {
+            let Some(attempt) = core.holder(ticket) else {
+                lost.push((ticket, self.is_cancelled(ticket)));
+                continue;
+            };
+            if let Some(remote) = &mut *attempt.remote.lock() {
+                (remote.worker, remote.expires_at) = (worker.id.clone(), now + self.options.lease);
+            }
+            *attempt.progress.lock() = progress;
+            steps.into_iter().for_each(|steps| attempt.show_steps(steps));
+        }
+        let labels = Some(&worker.labels[..]);
+        let needs = core.engine.project().workflows.values().map(|workflow| &workflow.body.access.labels);
+        let queues = BTreeSet::from_iter(needs.filter(|needed| suits(labels, needed)).map(queue_name));
+        Pulse {
+            lease_millis: self.lease_millis(),
+            lost,
+            queues: queues.into_iter().collect(),
+            has_work: core.engine.has_ready_runs(labels),
+        }
+    }
+
+    fn hand_over(self: &Arc<Self>, core: &mut Core, worker: &Profile, now: Timestamp) -> Result<Answer> {
+        let labels = Some(&worker.labels[..]);
+        while let Some(dispatch) =
+            (!core.pool.is_stopping).then(|| core.engine.dispatch(labels, Some(&worker.name), now)).flatten()
+        {
+            let (attempt, dispatch) = Attempt::begin(self.clone(), dispatch, core);
+            let journal = match attempt.journal(&dispatch.run) {
+                Ok(journal) => journal,
+                Err(error) => {
+                    attempt.end(core, Outcome::failure(error), now);
+                    continue;
+                }
+            };
+            let ticket =
+                Ticket { run: attempt.number, fence: dispatch.run.lease.as_ref().map_or(0, |lease| lease.fence) };
+            let expires_at = now + self.options.lease;
+            *attempt.remote.lock() =
+                Some(Remote { fence: ticket.fence, worker: worker.id.clone(), expires_at, held: HashMap::default() });
+            return Ok(Answer::Run(Some(Box::new(Handover {
+                ticket,
+                lease_millis: self.lease_millis(),
+                run: Run::clone(&dispatch.run),
+                definitions: dispatch.project.digest.clone(),
+                dir: self.dir.to_path_buf(),
+                state: self.state.to_path_buf(),
+                previous_success_at: dispatch.previous_success_at,
+                journal,
+                has_more: core.engine.has_ready_runs(labels),
+            }))));
+        }
+        Ok(Answer::Run(None))
+    }
+
+    fn answer_about(self: &Arc<Self>, ticket: Ticket, holds: Holds, ask: Ask) -> Result<Answer> {
+        let lost = || Answer::Lost { is_cancelled: self.is_cancelled(ticket) };
+        let Some(attempt) = self.core.lock().holder(ticket) else {
+            // That a mail went out is true whoever tells of it.
+            if let Ask::RecordDeliveries(mut records, false) = ask {
+                records.retain(|record| record.1.fate == Fate::Sent);
+                self.update(|core, _| core.record_deliveries(ticket.run, &records));
+            }
+            return Ok(lost());
+        };
+        let keep = |hold: u64, lease: Option<Lease>| {
+            let is_kept = lease.is_some();
+            attempt
+                .remote
+                .lock()
+                .iter_mut()
+                .zip(lease)
+                .for_each(|(remote, lease)| drop(remote.held.insert(hold, lease)));
+            is_kept
+        };
+        holds.new.into_iter().for_each(|(hold, blob)| _ = keep(hold, attempt.lease(blob, true)));
+        let answer = match ask {
+            Ask::Batches { snapshot, hold } => {
+                let (batches, lease) = attempt.batches(&snapshot);
+                keep(hold, Some(lease));
+                Answer::Batches(batches)
+            }
+            Ask::Hold { blob, hold } => Answer::Done(keep(hold, attempt.lease(blob, false))),
+            // A table that has gone in a restart costs the lease, and not the run.
+            Ask::Blob(id) if attempt.lease(id, false).is_none() => {
+                self.update(|core, now| core.holder(ticket).inspect(|attempt| core.take_back(attempt, now)));
+                lost()
+            }
+            Ask::Blob(id) => attempt.blob(id).map_or_else(Answer::Failed, Answer::Blob),
+            Ask::ColumnTypes(snapshot) => Answer::ColumnTypes(attempt.column_types(&snapshot)),
+            Ask::Kept(param) => Answer::Kept(attempt.kept(&param)),
+            Ask::Sync => Answer::Done(true),
+            Ask::Delivery(key) => attempt.delivery(key).map_or_else(Answer::Failed, Answer::Delivery),
+            Ask::RecordDeliveries(records, is_intent) => {
+                attempt.note_deliveries(records, is_intent).map_or_else(|_| lost(), Answer::Done)
+            }
+            Ask::HasSucceeded { workflow, step, date } => {
+                attempt.has_succeeded(&workflow, &step, date).map_or_else(|_| lost(), Answer::Done)
+            }
+            Ask::Log { step, lines } => {
+                attempt.log(&step, lines);
+                Answer::Done(true)
+            }
+            Ask::Commit(number, commit) => self.update(|core, now| {
+                let done = core
+                    .engine
+                    .open_run(ticket.run)
+                    .and_then(|run| run.lease.as_ref())
+                    .map_or(0, |lease| lease.commits);
+                match core.holder(ticket) {
+                    Some(_) if number <= done => return Answer::Done(true),
+                    Some(_) if number == done + 1 && core.has_tables_of(&commit) => {
+                        core.engine.count_commit(ticket.run);
+                        attempt.commit_locked(core, commit, now);
+                        return Answer::Done(true);
+                    }
+                    holder => holder.iter().for_each(|attempt| core.take_back(attempt, now)),
+                }
+                lost()
+            }),
+            Ask::Finish(outcome, next) => self.update(|core, now| {
+                match core.holder(ticket) {
+                    Some(_) if core.has_tables_of(&outcome.commit) => attempt.end(core, outcome, now),
+                    holder => holder.iter().for_each(|attempt| core.take_back(attempt, now)),
+                }
+                next.map_or(Ok(Answer::Run(None)), |worker| self.hand_over(core, &worker, now))
+            })?,
+        };
+        attempt
+            .remote
+            .lock()
+            .iter_mut()
+            .for_each(|remote| holds.released.iter().for_each(|hold| drop(remote.held.remove(hold))));
+        Ok(answer)
+    }
+
+    pub(crate) fn workers(&self) -> Vec<WorkerView> {
+        let core = self.core.lock();
+        let own = (self.options.workers > 0).then(|| WorkerView {
+            name: "server".into(),
+            labels: self.options.labels.clone().unwrap_or_default(),
+            slots: self.options.workers,
+            running: core.attempts.values().filter(|attempt| attempt.remote.lock().is_none()).count(),
+            is_draining: core.pool.is_stopping,
+            is_local: true,
+            seen_at: self.now(),
+        });
+        let remote = core.workers.values().map(|Worker { profile, seen_at, is_draining }| WorkerView {
+            name: profile.name.clone(),
+            labels: profile.labels.clone(),
+            slots: profile.slots,
+            running: core.runs_of(profile),
+            is_draining: *is_draining,
+            is_local: false,
+            seen_at: *seen_at,
+        });
+        own.into_iter().chain(remote).collect()
+    }
+
+    /// Adds what only memory knows: the steps under way, or why nothing takes the run.
+    pub(crate) fn enliven(&self, run: &mut Run) {
+        if !matches!(run.status, Status::Queued | Status::Running) {
+            return;
+        }
+        let core = self.core.lock();
+        if let Some(attempt) = core.attempts.get(&run.number) {
+            run.progress = attempt.progress.lock().clone();
+            attempt.steps.lock().clone().into_iter().for_each(|steps| run.steps = steps);
+        } else if let Some((own, workflow)) =
+            self.options.labels.as_ref().zip(core.engine.project().workflows.get(&run.workflow))
+        {
+            let remote =
+                core.workers.values().filter(|worker| !worker.is_draining).map(|worker| &worker.profile.labels);
+            let needed = &workflow.body.access.labels;
+            if run.status == Status::Queued
+                && !remote.chain((self.options.workers > 0).then_some(own)).any(|labels| suits(Some(labels), needed))
+            {
+                let options = String::from_iter(needed.iter().map(|label| format!(" --label {label}")));
+                run.message = Some(format!("no worker can take it; start one with `eddy worker{options}`"));
+            }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! A bounded pool of connections, each as good as new when it is taken.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::task::AbortHandle;
+use tokio_postgres::Client;
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::{Address, Postgres};
+use crate::connections::{Patience, RUNTIME, Settings, explain, wait};
+use crate::halt::Result;
+
+const MAX_IDLE: Duration = Duration::from_secs(30);
+/// `DISCARD ALL`, but for the client's own prepared statements.
+const RESET: &str = "ROLLBACK; CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ALL; UNLISTEN *; \
+                     SELECT pg_advisory_unlock_all(); DISCARD TEMP; DISCARD SEQUENCES";
+
+pub struct Pool {
+    address: Address,
+    pub(super) tls: MakeRustlsConnect,
+    set_zone: String,
+    idle: Mutex<Vec<(Link, Instant)>>,
+    permits: Arc<Semaphore>,
+}
+
+pub(super) struct Link {
+    pub client: Client,
+    task: AbortHandle,
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        // The task says goodbye by itself, unless a reply never comes.
+        let task = self.task.clone();
+        RUNTIME.spawn(async move {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            task.abort();
+        });
+    }
+}
+
+impl Pool {
+    pub fn new(address: Address, settings: &Settings) -> std::result::Result<Self, String> {
+        let set_zone = format!("SET TIME ZONE '{}'", settings.0.timezone.iana_name().unwrap_or("UTC"));
+        let permits = Arc::new(Semaphore::new(address.max_connections));
+        Ok(Self { tls: address.tls(settings)?, address, set_zone, idle: Mutex::default(), permits })
+    }
+
+    pub fn take(self: &Arc<Self>, patience: Patience) -> Result<std::result::Result<Postgres, String>> {
+        wait(patience, async {
+            let permit = self.permits.clone().acquire_owned().await.map_err(|error| error.to_string())?;
+            let late = |_| format!("PostgreSQL did not answer within {:?}; check `url`", self.address.timeout);
+            let link = tokio::time::timeout(self.address.timeout, self.link()).await.map_err(late)?;
+            let remedy = |error: &str| match error.contains("TLS") || error.contains("certificate") {
+                true => "give the server's authority as `ca`, or on a trusted network add `?sslmode=disable`",
+                false => "check `url`",
+            };
+            let link = link.map_err(|error| explain(&error)).map_err(|error| format!("{error}; {}", remedy(&error)))?;
+            Ok(Postgres { held: Some((link, permit)), pool: self.clone(), was_cancelled: false.into() })
+        })
+    }
+
+    async fn link(&self) -> std::result::Result<Link, tokio_postgres::Error> {
+        while let Some((link, _)) = { self.idle.lock().pop() } {
+            if link.client.batch_execute(&self.set_zone).await.is_ok() {
+                return Ok(link);
+            }
+        }
+        let (client, connection) = self.address.config.connect(self.tls.clone()).await?;
+        let link = Link { client, task: RUNTIME.spawn(connection).abort_handle() };
+        link.client.batch_execute(&self.set_zone).await?;
+        Ok(link)
+    }
+
+    pub(super) fn give_back(self: Arc<Self>, link: Link, _permit: OwnedSemaphorePermit, may_be_used_again: bool) {
+        let reset = async { tokio::time::timeout(Duration::from_secs(2), link.client.batch_execute(RESET)).await };
+        if matches!(RUNTIME.block_on(reset), Ok(Ok(()))) && may_be_used_again {
+            self.idle.lock().push((link, Instant::now()));
+            RUNTIME.spawn(async move {
+                tokio::time::sleep(MAX_IDLE).await;
+                self.idle.lock().retain(|idle| idle.1.elapsed() < MAX_IDLE);
+            });
+        }
+    }
+}

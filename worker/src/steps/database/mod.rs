@@ -1,0 +1,107 @@
+//! The steps that work on a database, and the transaction around each.
+
+pub mod outputs;
+mod query;
+mod write;
+
+use std::time::{Duration, Instant};
+
+use eddy_spec::MAIN;
+use eddy_spec::config::Transaction;
+use parking_lot::Mutex;
+
+use crate::connections::database::Session;
+use crate::context::{Context, Output};
+use crate::frame::{Frame, Setting};
+use crate::halt::{Halt, Result};
+pub use query::query;
+pub use write::{rows_to_write, write};
+
+/// A connection with an open transaction.
+pub struct Database {
+    pub name: String,
+    session: Box<dyn Session>,
+    /// Held for a whole step, as savepoints nest.
+    turn: Mutex<()>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Work {
+    /// As far as its words tell.
+    Reads,
+    Writes,
+    /// One statement that no transaction can hold, such as VACUUM.
+    StandsAlone,
+}
+
+/// Does `work` whole or not at all: in the `transaction` around the step, or else in one of its own.
+fn atomically<T>(context: &Context, name: &str, kind: Work, work: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
+    let patience = &|| context.may_go_on();
+    if let Some(open) = context.setting.database.filter(|open| open.name == name) {
+        let _turn = open.turn.lock();
+        open.session.command("SAVEPOINT eddy_step", patience)?;
+        let result = work(open);
+        if result.is_err() {
+            let until = Instant::now() + Duration::from_secs(10);
+            open.session
+                .command("ROLLBACK TO eddy_step", &|| if Instant::now() < until { Ok(()) } else { context.may_go_on() })
+                .ok();
+        }
+        let released = open.session.command("RELEASE eddy_step", patience);
+        return result.and_then(|result| released.map(|_| result));
+    }
+    context.refuse_repeat()?;
+    context.run.host.sync()?;
+    let session = context.run.connections.open(context.run.project(), name, patience)?;
+    if kind != Work::Reads {
+        context.begin_effect()?;
+    }
+    if kind != Work::StandsAlone {
+        session.begin(kind == Work::Writes, patience)?;
+    }
+    if context.run.job.rehearsal.is_some() && session.dialect() == eddy_spec::Dialect::Postgres {
+        session.command("SET TRANSACTION READ ONLY", patience)?;
+    }
+    let open = Database { name: name.into(), session, turn: Mutex::default() };
+    let result = work(&open)?;
+    if kind == Work::Reads && open.session.has_written(patience)? {
+        context.begin_effect()?;
+    }
+    if kind != Work::StandsAlone {
+        context.may_go_on()?;
+        context.run.host.sync()?;
+        open.session
+            .commit(patience)?
+            .map_err(|error| context.unknown_outcome(&format!("the commit got no answer ({error})")))?;
+    }
+    Ok(result)
+}
+
+pub fn transaction<'a>(step: &'a Transaction, context: &'a Context<'a>) -> Result<Output> {
+    let (outer, params) = (&context.setting, context.setting.params.fork());
+    let run = |path: String, database: Option<&Database>| {
+        let setting = Setting { params: &params, path, database, ..outer.clone() };
+        let input = context.frame.slot(context.step.input);
+        Frame::new(&step.body, Some(context.frame), setting, input, context.wanted.contains(&MAIN)).run()
+    };
+    let table = match context.run.job.rehearsal {
+        Some(_) => run(outer.path.clone(), None)?,
+        None => atomically(context, step.connection.as_deref().unwrap_or_default(), Work::Writes, |open| {
+            // What an earlier attempt did in here was rolled back, so none of it may be replayed.
+            outer.transaction.roll_back(&outer.path);
+            let table = run(format!("{}~{}/", outer.path, uuid::Uuid::new_v4().simple()), Some(open)).map_err(
+                |halt| match halt {
+                    Halt::Waiting(_) => {
+                        "a loop or a call cannot be retried inside a `transaction`; put `retry` on the transaction"
+                            .to_owned()
+                            .into()
+                    }
+                    Halt::Failed { error, .. } => format!("rolled back, as {error}").into(),
+                    halt => halt,
+                },
+            )?;
+            outputs::check(&step.outputs, &*open.session, context).map(|()| table)
+        })?,
+    };
+    Ok(Output { tables: vec![(MAIN, table)], sets: params.take_sets(), ..Output::default() })
+}
