@@ -15,6 +15,7 @@ import report
 import serve
 import soak
 import tables
+import tasks
 import workers
 from harness import PATIENCE, REPEAT, Bench
 from processes import execute
@@ -33,6 +34,8 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
     "validate": loops.validate,
     "event-loop": loops.event_loop,
     "mail": mail.mail,
+    "postgres": tasks.postgres,
+    "commands": tasks.commands,
     "history": history.history,
     "scaling": workers.scaling,
     "remote-burst": workers.remote_burst,
