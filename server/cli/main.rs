@@ -3,6 +3,7 @@
 
 mod client;
 mod commands;
+mod dry_run;
 mod follow;
 mod logging;
 mod output;
@@ -37,11 +38,18 @@ struct Arguments {
     global: Global,
 }
 
-#[tokio::main]
-async fn main() {
+/// Compiling a definition recurses. Untouched stack costs nothing.
+const STACK_BYTES: usize = 32 << 20;
+
+fn main() {
     let Arguments { command, global } = Arguments::parse();
     logging::start(matches!(command, Command::Serve(_) | Command::Worker(_)), global.json);
-    let code = command.run(&global).await.unwrap_or_else(|error| report(&error, global.json));
+    let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_all().build();
+    let result = runtime
+        .as_ref()
+        .map_err(|error| anyhow::anyhow!("cannot start threads: {error}"))
+        .and_then(|runtime| runtime.block_on(command.run(&global)));
+    let code = result.unwrap_or_else(|error| report(&error, global.json));
     // Without waiting for threads that were told to stop, or freeing large tables one by one.
     std::process::exit(code as i32);
 }

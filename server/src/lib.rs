@@ -2,12 +2,15 @@
 
 mod api;
 mod coordinator;
+mod editing;
 mod history;
 mod refusal;
+mod rehearsals;
 mod server;
 mod services;
 mod stage;
 mod tokens;
+mod users;
 pub mod views;
 
 pub use api::{OWN_SPACE, socket_path};

@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::api::Sessions;
 use crate::api::{self, App};
 use crate::refusal::Result;
 use crate::services::{self, Hearing, outbox};
@@ -42,6 +43,7 @@ pub struct Server {
     spaces: Arc<[Arc<Space>]>,
     bus: Option<Bus>,
     is_served: bool,
+    sessions: Arc<Sessions>,
     stopping: CancellationToken,
     listeners: TaskTracker,
 }
@@ -54,6 +56,7 @@ impl Server {
             spaces: spaces.into(),
             bus,
             is_served,
+            sessions: Arc::default(),
             stopping: CancellationToken::new(),
             listeners: TaskTracker::new(),
         };
@@ -110,7 +113,16 @@ impl Server {
 
     fn app(&self, admin_token: Option<&str>) -> App {
         let (spaces, bus, stopping) = (self.spaces.clone(), self.bus.clone(), self.stopping.clone());
-        App { spaces, own: None, admin: admin_token.map(tokens::hash), bus, is_served: self.is_served, stopping }
+        App {
+            spaces,
+            own: None,
+            admin: admin_token.map(tokens::hash),
+            bus,
+            is_served: self.is_served,
+            sessions: self.sessions.clone(),
+            has_tls: false,
+            stopping,
+        }
     }
 
     /// So that a client can publish as soon as the server says that it is ready. An outage only delays that.
@@ -130,6 +142,11 @@ impl Server {
         Ok(token.token)
     }
 
+    /// The secret of a link that signs in once as an admin, for as long as there is no user.
+    pub fn first_link(&self) -> Option<String> {
+        (!self.app(None).has_users()).then(|| self.sessions.new_link())
+    }
+
     /// Serves the API on `listener`. `admin_token` is one that is not stored.
     pub fn listen(
         &self,
@@ -138,8 +155,11 @@ impl Server {
         admin_token: Option<&str>,
     ) -> Result<SocketAddr> {
         listener.set_nonblocking(true)?;
-        let (address, router, stopping) =
-            (listener.local_addr()?, api::router(self.app(admin_token)), self.stopping.clone());
+        let (address, router, stopping) = (
+            listener.local_addr()?,
+            api::router(App { has_tls: tls.is_some(), ..self.app(admin_token) }),
+            self.stopping.clone(),
+        );
         let Some(Tls(config)) = tls else {
             let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
             self.listeners

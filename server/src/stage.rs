@@ -106,6 +106,22 @@ impl Stage {
         self.space.update(|core, now| core.accept(&self.space, arrival(now), Request { by: None, key }, now))
     }
 
+    pub(crate) fn replay(&self, event: Event) -> Result<Accepted> {
+        self.space.replay(event, BY)
+    }
+
+    /// Takes this run to its end, and none that it starts. It is the only one that is open.
+    pub(crate) fn follow(&self, id: Id) -> Result<Run> {
+        loop {
+            self.step();
+            let run = self.space.run(IdRef::Whole(id))?;
+            match run.wake_at {
+                Some(time) => self.pass(time),
+                None => return Ok(run),
+            }
+        }
+    }
+
     /// Takes one ready run as far as it goes. False if there is none.
     pub fn step(&self) -> bool {
         self.space.execute_one()

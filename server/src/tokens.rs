@@ -33,19 +33,30 @@ pub(crate) fn hash(token: &str) -> Hash {
     Sha256::digest(token).into()
 }
 
+pub(crate) fn new_secret() -> String {
+    base64::engine::general_purpose::URL_SAFE_NO_PAD
+        .encode([uuid::Uuid::new_v4().into_bytes(), uuid::Uuid::new_v4().into_bytes()].concat())
+}
+
+pub(crate) fn check_name(name: &str, of: &str) -> Result<()> {
+    match name.len() <= 100
+        && name.contains(|c: char| c != '.')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.@".contains(c))
+    {
+        true => Ok(()),
+        false => Err(Refusal::invalid(format!("that cannot be {of}'s name; use up to 100 letters, digits and `_-.@`"))
+            .at("name")),
+    }
+}
+
 pub(crate) fn load(store: &Store) -> Result<Tokens> {
     store.scan(&Prefix::Token.key()).map(|record| Ok(record?.1)).collect()
 }
 
 impl Space {
     pub(crate) fn create_token(&self, name: &str, role: Role, is_for_this_space: bool, by: &str) -> Result<TokenView> {
-        if !(1..=100).contains(&name.len()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.@".contains(c)) {
-            return Err(
-                Refusal::invalid("that cannot be a token's name; use up to 100 letters, digits and `_-.@`").at("name")
-            );
-        }
-        let random = [uuid::Uuid::new_v4().into_bytes(), uuid::Uuid::new_v4().into_bytes()].concat();
-        let secret = format!("eddy_{}", base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(random));
+        check_name(name, "a token")?;
+        let secret = format!("eddy_{}", new_secret());
         self.update(|core, now| {
             let mut tokens = self.tokens.write();
             if tokens.values().any(|token| token.name == name) {

@@ -1,10 +1,14 @@
 //! What the API answers with, beyond the stored records themselves.
 
+use eddy_events::Event;
 use eddy_events::{Fields, Id, Value};
 use eddy_spec::Diagnostic;
 use eddy_spec::config::{Batches, SnapshotScope};
+use eddy_spec::graph::Outline;
 use eddy_spec::records::Progress;
 use eddy_spec::records::{Batch, ColumnTypes, Counts, Status};
+use eddy_spec::records::{Run, StepRecord};
+use eddy_spec::rehearsal::Mail;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -96,6 +100,26 @@ pub struct WorkflowView {
     pub published: bool,
     pub params: Fields,
     pub steps: Vec<String>,
+    /// The file that defines it.
+    pub file: String,
+    pub labels: Vec<String>,
+    pub last_status: Option<Status>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct WorkflowDetail {
+    #[serde(flatten)]
+    pub workflow: WorkflowView,
+    pub outline: Vec<Outline>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct EventTypeView {
+    pub name: String,
+    pub description: Option<String>,
+    pub fields: Fields,
+    /// `watch` or `webhook`, for one that comes from there only.
+    pub source: Option<&'static str>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -134,6 +158,8 @@ pub struct ScheduleView {
     pub cron: String,
     pub timezone: String,
     pub enabled: bool,
+    pub from: Option<String>,
+    pub until: Option<String>,
     /// The next slots, in the schedule's zone.
     pub next: Vec<String>,
 }
@@ -185,4 +211,46 @@ pub struct WorkerView {
     pub is_local: bool,
     #[schemars(with = "String")]
     pub seen_at: Timestamp,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct UserView {
+    pub name: String,
+    pub role: Role,
+    #[schemars(with = "String")]
+    pub created_at: Timestamp,
+}
+
+/// The runs that were made in one period, by how they stand now.
+#[derive(Serialize, JsonSchema)]
+pub struct Activity {
+    #[schemars(with = "String")]
+    pub from: Timestamp,
+    pub succeeded: usize,
+    pub failed: usize,
+    pub other: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ExportedFile {
+    pub path: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct DryRun {
+    pub report: ChainReport,
+    /// Of its first run.
+    pub steps: Vec<StepRecord>,
+    /// Where the server has put its files and mails, if it made any.
+    pub folder: Option<std::path::PathBuf>,
+    pub files: Vec<String>,
+    pub mails: Vec<Mail>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct DryReplay {
+    /// With what each automation would make of it now.
+    pub event: Event,
+    /// The runs that it would start.
+    pub runs: Vec<Run>,
 }

@@ -48,6 +48,8 @@ pub(crate) struct Queue {
     pub pending: Group,
     pub in_flight: Arc<Group>,
     pub latest: Ticket,
+    /// The last of the group that is being written, or was last.
+    pub begun: Ticket,
     /// The latest ticket that someone is waiting for.
     pub wanted: Ticket,
     pub durable: Ticket,
@@ -173,6 +175,11 @@ impl Store {
 
     pub fn latest(&self) -> Ticket {
         self.0.queue.lock().latest
+    }
+
+    /// Scans may show what is being written. It is durable once this is.
+    pub fn begun(&self) -> Ticket {
+        self.0.queue.lock().begun
     }
 
     fn ask_for(&self, ticket: Ticket) {

@@ -30,7 +30,7 @@ pub(crate) fn run(store: &Shared) {
 
 pub(crate) fn write_pending(store: &Shared, mut queue: MutexGuard<Queue>) {
     let (group, ticket) = (Arc::new(std::mem::take(&mut queue.pending)), queue.latest);
-    queue.in_flight = group.clone();
+    (queue.in_flight, queue.begun) = (group.clone(), ticket);
     drop(queue);
 
     if let Err(error) = commit(store, &group) {

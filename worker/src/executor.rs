@@ -40,6 +40,14 @@ impl Executor for Worker {
         problems.collect()
     }
 
+    fn review(&self, project: &Project) -> Vec<Problem> {
+        [self.check(project), crate::review::columns(project), project.lints(jiff::Timestamp::now())].concat()
+    }
+
+    fn test_connection(&self, project: &Project, name: &str) -> Result<String, String> {
+        crate::test_connection(project, name)
+    }
+
     fn render(&self, view: SnapshotView, blobs: &dyn Blobs) -> Result<Vec<u8>, String> {
         let is_in_order = view.sort.is_none() && !view.batch_columns;
         let (mut tables, mut start, wanted) =

@@ -11,6 +11,7 @@ mod handlers;
 mod mail;
 mod process;
 pub mod remote;
+mod review;
 mod run;
 
 mod scope;
@@ -20,4 +21,4 @@ mod transaction;
 
 pub use connections::test_connection;
 pub use executor::Worker;
-pub use steps::rehearsal::{records, table_of};
+pub use steps::rehearsal::{file_of, records, rows_in, table_of};

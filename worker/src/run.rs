@@ -182,9 +182,12 @@ impl<'a> Run<'a> {
     fn carry_out(&self, files: &[(String, String)]) -> Result<()> {
         if let Some(rehearsal) = &self.job.rehearsal {
             // The project's own files stay where they are.
-            return moves::carry_out(&Vec::from_iter(
-                files.iter().filter(|file| Path::new(&file.0).starts_with(&rehearsal.folder)).cloned(),
-            ));
+            let (own, real): (Vec<_>, Vec<_>) =
+                files.iter().cloned().partition(|file| Path::new(&file.0).starts_with(&rehearsal.folder));
+            for (from, to) in real.iter().filter(|_| rehearsal.is_test()) {
+                _ = Path::new(to).parent().map(std::fs::create_dir_all).map(|_| std::fs::copy(from, to));
+            }
+            return moves::carry_out(&own);
         }
         moves::carry_out(files)?;
         self.report.lock().moved.extend(files.iter().filter(|(from, to)| from != to).map(|file| file.0.clone()));

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use eddy_events::{Event, Id, Match, Value};
+use eddy_server::views::DryReplay;
 use eddy_server::views::{Accepted, Page};
 
 use super::Paging;
@@ -34,6 +35,9 @@ pub enum Events {
         /// Their numbers or ids
         #[arg(required = true)]
         events: Vec<String>,
+        /// Only tell what each automation would do, and with which parameters
+        #[arg(long)]
+        dry_run: bool,
     },
 }
 
@@ -46,7 +50,8 @@ impl Events {
                 session::get(global, &target, |events| list(events, rejected)).await
             }
             Self::Show { event } => session::get(global, &path(&["events", &event], &[]), show).await,
-            Self::Replay { events } => {
+            Self::Replay { events, dry_run: true } => dry_replay(global, &events).await,
+            Self::Replay { events, .. } => {
                 let work = async |session: &Session| {
                     // All are looked up first, so that a wrong number starts nothing.
                     for event in &events {
@@ -115,4 +120,38 @@ fn show(event: Event) {
         vec![matched.automation, word(matched.outcome), or_blank(matched.run.map(Id::number)), or_blank(matched.reason)]
     };
     output::table(&["AUTOMATION", "OUTCOME", "RUN", "WHY"], event.matches.into_iter().map(row));
+}
+
+async fn dry_replay(global: &Global, events: &[String]) -> Result<Exit> {
+    let mut all = Vec::new();
+    for event in events {
+        all.push(
+            session::request(global, hyper::Method::POST, &path(&["events", event, "dry-replay"], &[]), Vec::new())
+                .await?
+                .parse::<DryReplay>()?,
+        );
+    }
+    if global.json {
+        output::json(&Page::from_iter(all));
+        return Ok(Exit::Done);
+    }
+    let rows = all.iter().flat_map(|DryReplay { event, runs }| {
+        let row = |matched: &Match| {
+            let run = runs.iter().find(|run| Some(run.id) == matched.run && run.error.is_none());
+            let started = run.map(|run| format!("{} with {}", run.workflow, Value::from(run.params.clone())));
+            vec![matched.automation.clone(), word(matched.outcome), or_blank(started.or(matched.reason.clone()))]
+        };
+        let unheard =
+            event.matches.is_empty().then(|| vec![String::new(), String::new(), "no automation listens to it".into()]);
+        Vec::from_iter(
+            event
+                .matches
+                .iter()
+                .map(row)
+                .chain(unheard)
+                .map(|cells| [vec![event.number.to_string(), event.name.clone()], cells].concat()),
+        )
+    });
+    output::table(&["EVENT", "NAME", "AUTOMATION", "WOULD BE", "DETAIL"], rows);
+    Ok(Exit::Done)
 }

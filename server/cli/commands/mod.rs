@@ -6,13 +6,19 @@ mod chains;
 mod check;
 mod connections;
 mod events;
+mod graph;
+mod init;
+mod pack;
 mod params;
 mod run;
 mod runs;
 mod schedules;
 mod serve;
 mod snapshots;
+mod test;
 mod tokens;
+mod unpack;
+mod users;
 mod worker;
 
 use anyhow::Result;
@@ -20,11 +26,14 @@ use eddy_server::views::Chains;
 
 use crate::Exit;
 use crate::follow::follow;
+use crate::output;
 use crate::session::{Need, Session};
 use crate::setup::Global;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Make a new project that runs at once
+    Init(init::Init),
     /// Run a workflow, and follow its chain to the end
     Run(run::Run),
     /// Fire an event, and follow its chain to the end
@@ -32,8 +41,12 @@ pub enum Command {
     /// Finish whatever an interrupted process left
     Resume,
     /// Check the project, and report every problem
-    Check,
-    /// Serve the API, and keep schedules, watches and patterns
+    Check(check::Check),
+    /// Run the cases under `tests:`, with no real state or service
+    Test(test::Test),
+    /// Draw the project, or a workflow
+    Graph(graph::Draw),
+    /// Serve the console and the API, and keep schedules, watches and patterns
     Serve(serve::Serve),
     /// Take runs from a server's work queue
     Worker(worker::Worker),
@@ -64,12 +77,23 @@ pub enum Command {
     /// List, create and revoke API tokens
     #[command(subcommand)]
     Tokens(tokens::Tokens),
+    /// List, add, change and remove the console's users
+    #[command(subcommand)]
+    Users(users::Users),
     /// List who started, cancelled or changed what
     Audit(Paging),
     /// Write the whole state to one file, also while a server runs
     Backup(backup::File),
     /// Make a new state from a backup
     Restore(backup::File),
+    /// Write the project to one archive, without secrets or state
+    Pack(pack::Pack),
+    /// Make a project from an archive
+    Unpack(unpack::Unpack),
+    /// Print the JSON Schema of eddy.yaml
+    Schema,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
@@ -78,7 +102,28 @@ impl Command {
             Self::Run(command) => command.run(global).await,
             Self::Fire(command) => command.run(global).await,
             Self::Resume => carry_on(global, Need::Runs(None), &["resume"], &()).await,
-            Self::Check => check::run(global),
+            Self::Init(command) => command.run(global),
+            Self::Check(command) => command.run(global),
+            Self::Test(command) => tokio::task::block_in_place(|| command.run(global)),
+            Self::Graph(command) => command.run(global),
+            Self::Pack(command) => command.run(global),
+            Self::Unpack(command) => command.run(global),
+            Self::Users(command) => command.run(global).await,
+            Self::Schema => {
+                output::line(&format!("{:#}", eddy_spec::schema()));
+                Ok(Exit::Done)
+            }
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(
+                    shell,
+                    &mut <crate::Arguments as clap::CommandFactory>::command(),
+                    "eddy",
+                    &mut script,
+                );
+                output::bytes(&script);
+                Ok(Exit::Done)
+            }
             Self::Serve(command) => command.run(global).await,
             Self::Worker(command) => command.run(global).await,
             Self::Workers(command) => command.run(global).await,

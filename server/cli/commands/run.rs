@@ -11,6 +11,7 @@ use jiff::civil::Date;
 
 use crate::Exit;
 use crate::client::path;
+use crate::dry_run;
 use crate::follow::follow;
 use crate::output;
 use crate::session::{Need, Session};
@@ -25,6 +26,9 @@ pub struct Run {
     /// The run's `run.date` [default: today]
     #[arg(long, value_name = "YYYY-MM-DD")]
     date: Option<Date>,
+    /// Commit nothing and change nothing outside; exports and mails go to a folder
+    #[arg(long)]
+    dry_run: bool,
 }
 
 #[derive(clap::Args)]
@@ -33,6 +37,9 @@ pub struct Fire {
     /// A field of the payload
     #[arg(short = 'p', long = "param", value_name = "NAME=VALUE")]
     fields: Vec<String>,
+    /// Commit nothing and change nothing outside; exports and mails go to a folder
+    #[arg(long)]
+    dry_run: bool,
 }
 
 impl Run {
@@ -44,13 +51,15 @@ impl Run {
             .ok_or_else(|| anyhow!("there is no workflow `{name}`; {}", suggest(name, project.workflows.keys())))?;
         let params = record(&self.params, &workflow.params, Extras::Refuse)
             .map_err(|error| anyhow!("workflow `{name}`: {error}"))?;
-        start(
-            global,
-            project,
-            &path(&["workflows", name, "runs"], &[("date", self.date.map(|date| date.to_string()))]),
-            &params,
-        )
-        .await
+        let target = path(
+            &["workflows", name, if self.dry_run { "dry-run" } else { "runs" }],
+            &[("date", self.date.map(|date| date.to_string()))],
+        );
+        if self.dry_run {
+            dry_run::run(global, &target, serde_json::to_vec(&params)?).await
+        } else {
+            start(global, project, &target, &params).await
+        }
     }
 }
 
@@ -61,11 +70,14 @@ impl Fire {
             .events
             .get(name)
             .ok_or_else(|| anyhow!("there is no event `{name}`; {}", suggest(name, project.events.keys())))?;
-        if let Some(source) = event.only_source() {
+        if let Some(source) = event.only_source().filter(|_| !self.dry_run) {
             bail!("event `{name}` comes from {source} only; run its workflow by hand, or replay a past event");
         }
         let payload =
             record(&self.fields, &event.fields, Extras::Keep).map_err(|error| anyhow!("event `{name}`: {error}"))?;
+        if self.dry_run {
+            return dry_run::run(global, &path(&["events", name, "dry-run"], &[]), serde_json::to_vec(&payload)?).await;
+        }
         start(global, project, &path(&["events", name], &[]), &payload).await
     }
 }

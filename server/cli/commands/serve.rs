@@ -93,11 +93,13 @@ impl Serve {
         let first_token = if admin_token.is_none() { server.first_token().await? } else { None };
         let (url, names) =
             (format!("{scheme}://{address}"), Vec::from_iter(projects.iter().map(|project| project.name.as_str())));
+        let link = server.first_link().map(|secret| format!("{url}/#link={secret}"));
         if global.json {
-            output::json(&serde_json::json!({ "url": url, "spaces": names, "token": first_token }));
+            output::json(&serde_json::json!({ "url": url, "spaces": names, "token": first_token, "link": link }));
         } else {
             output::line(&format!("serving {} on {url}", names.join(", ")));
             first_token.inspect(|token| output::line(&format!("admin token, shown only this once: {token}")));
+            link.inspect(|link| output::line(&format!("console, with a link that signs in once: {link}")));
         }
         if scheme == "http" && !address.ip().is_loopback() {
             tracing::warn!(

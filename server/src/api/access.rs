@@ -7,17 +7,17 @@ use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, header};
 use eddy_events::IdRef;
 
+use super::sessions::Proof;
 use super::{App, OWN_SPACE, Peer};
 use crate::refusal::Result;
 use crate::{Refusal, Role, Space, tokens};
 
 pub struct Caller {
     pub name: String,
-    role: Role,
+    pub role: Role,
     /// The one space that it may use, if not all.
     pub only: Option<String>,
-    /// Of a stored token, which can be revoked.
-    hash: Option<tokens::Hash>,
+    proof: Proof,
 }
 
 /// A caller who may use the path's space in the request's way.
@@ -79,33 +79,39 @@ impl Caller {
                 .get("eddy-user")
                 .and_then(|name| name.to_str().ok())
                 .map_or(user.to_string(), String::from);
-            return Ok(Self { name: format!("local:{name}"), role: Role::Admin, only: None, hash: None });
+            return Ok(Self { name: format!("local:{name}"), role: Role::Admin, only: None, proof: Proof::Socket });
         }
         let given = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let Some((_, token)) = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
-            return Err(Refusal::new(
-                StatusCode::UNAUTHORIZED,
-                "the request has no token; send `Authorization: Bearer TOKEN`",
-            )
-            .at("Authorization"));
-        };
-        let hash = tokens::hash(token.trim());
-        if app.admin == Some(hash) {
-            return Ok(Self { name: "EDDY_TOKEN".into(), role: Role::Admin, only: None, hash: None });
+        let token = given
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+            .map(|(_, token)| Proof::Token(tokens::hash(token.trim())));
+        let refused = |detail| Refusal::new(StatusCode::UNAUTHORIZED, detail).at("Authorization");
+        match token {
+            Some(token) => Self::with(token, app)
+                .ok_or_else(|| refused("the token is not known; make one with `eddy tokens create`")),
+            None => (app.sessions.proof(&parts.headers, &parts.method)?.and_then(|proof| Self::with(proof, app)))
+                .ok_or_else(|| refused("the request has no token; send `Authorization: Bearer TOKEN`")),
         }
-        // A token for one space follows its store, whatever that space is called by now.
-        let stored = app.spaces.iter().find_map(|space| {
-            space.tokens.read().get(&hash).map(|token| Self {
-                name: token.name.clone(),
-                role: token.role,
-                only: token.space.as_ref().map(|_| space.name.clone()),
-                hash: Some(hash),
-            })
-        });
-        stored.ok_or_else(|| {
-            Refusal::new(StatusCode::UNAUTHORIZED, "the token is not known; make one with `eddy tokens create`")
-                .at("Authorization")
-        })
+    }
+
+    /// Nothing once the token is revoked, or the user is removed or has another password.
+    pub(super) fn with(proof: Proof, app: &App) -> Option<Self> {
+        let (name, role, only) = match &proof {
+            Proof::Socket | Proof::FirstLink => ("first start".into(), Role::Admin, None),
+            Proof::Token(hash) if app.admin == Some(*hash) => ("EDDY_TOKEN".into(), Role::Admin, None),
+            // A token for one space follows its store, whatever that space is called by now.
+            Proof::Token(hash) => app.spaces.iter().find_map(|space| {
+                space
+                    .tokens
+                    .read()
+                    .get(hash)
+                    .map(|token| (token.name.clone(), token.role, token.space.as_ref().map(|_| space.name.clone())))
+            })?,
+            Proof::Password { user, password_hash } => {
+                (user.clone(), app.user(user).filter(|user| user.password_hash == *password_hash)?.view.role, None)
+            }
+        };
+        Some(Self { name, role, only, proof })
     }
 
     pub fn require(&self, role: Role) -> Result<()> {
@@ -116,7 +122,7 @@ impl Caller {
     }
 
     pub fn is_still_valid(&self, app: &App) -> bool {
-        self.hash.is_none_or(|hash| app.spaces.iter().any(|space| space.tokens.read().contains_key(&hash)))
+        Self::with(self.proof.clone(), app).is_some()
     }
 
     pub fn space(&self, app: &App, name: &str) -> Result<Arc<Space>> {

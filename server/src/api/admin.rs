@@ -1,10 +1,10 @@
-//! Tokens, the record of who did what, and backups.
+//! Users, tokens, the record of who did what, and backups.
 
 use std::io::Seek;
 
 use axum::Json;
 use axum::body::Body;
-use axum::http::{Method, StatusCode, header};
+use axum::http::{Method, StatusCode};
 use axum::response::IntoResponse;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,10 +13,20 @@ use super::Routes;
 use super::access::Access;
 use super::extract::{self, Paging, Query};
 use crate::refusal::Result;
+use crate::users::UserChange;
+use crate::views::UserView;
 use crate::views::{AuditEntry, Changed, Page, TokenView};
 use crate::{Refusal, Role};
 
 pub fn routes(routes: &mut Routes) {
+    routes
+        .add(Method::GET, "users", users, "Lists the users that this space stores (admin)")
+        .gives::<Page<UserView>>(200);
+    routes
+        .add(Method::PUT, "users/{name}", put_user, "Adds or changes a user (admin)")
+        .takes::<UserChange>()
+        .gives::<UserView>(200);
+    routes.add(Method::DELETE, "users/{name}", remove_user, "Removes a user (admin)").gives::<Changed>(200);
     routes
         .add(Method::GET, "tokens", tokens, "Lists the tokens that this space stores (admin)")
         .gives::<Page<TokenView>>(200);
@@ -91,13 +101,30 @@ async fn backup(access: Access) -> Result<impl IntoResponse> {
         file.rewind()?;
         Ok(file)
     });
-    let file = file.await?;
-    let headers = [
-        (header::CONTENT_TYPE, "application/octet-stream".into()),
-        (header::CONTENT_LENGTH, file.metadata()?.len().to_string()),
-    ];
-    Ok((
-        headers,
-        Body::from_stream(tokio_util::io::ReaderStream::with_capacity(tokio::fs::File::from_std(file), 1 << 20)),
-    ))
+    extract::file_reply(file.await?)
+}
+
+/// A user may use every space, so an admin of one space alone has no say.
+fn require_server_admin(access: &Access) -> Result<()> {
+    access.caller.require(Role::Admin)?;
+    let refused =
+        || Refusal::new(StatusCode::FORBIDDEN, "users reach every space, and this token only one; use another token");
+    access.caller.only.as_ref().map_or(Ok(()), |_| Err(refused()))
+}
+
+async fn users(access: Access) -> Result<Json<Page<UserView>>> {
+    require_server_admin(&access)?;
+    Ok(Json(access.space.users.read().values().map(|user| user.view.clone()).collect()))
+}
+
+async fn put_user(access: Access, body: Body) -> Result<Json<UserView>> {
+    require_server_admin(&access)?;
+    let (change, name) = (extract::json(body).await?, access.target.clone());
+    access.on_disk(move |space, by| space.put_user(&name, change, by)).await.map(Json)
+}
+
+async fn remove_user(access: Access) -> Result<Json<Changed>> {
+    require_server_admin(&access)?;
+    let name = access.target.clone();
+    access.on_disk(move |space, by| space.remove_user(&name, by)).await.map(|()| Json(Changed { count: 1 }))
 }

@@ -21,8 +21,27 @@ use crate::coordinator::{EventStatus, Request};
 use crate::history::{Filter, Window};
 use crate::refusal::Result;
 use crate::views::{Accepted, ChainReport, Page};
+use crate::views::{DryReplay, DryRun, EventTypeView};
 
 pub fn routes(routes: &mut Routes) {
+    routes.add(Method::GET, "event-types", types, "Lists the declared events").gives::<Page<EventTypeView>>(200);
+    routes
+        .add(
+            Method::POST,
+            "events/{event}/dry-run",
+            dry_run,
+            "Follows the chain of an event of this name on a copy of the state, with no outside effect",
+        )
+        .takes::<Record>()
+        .gives::<DryRun>(200);
+    routes
+        .add(
+            Method::POST,
+            "events/{event}/dry-replay",
+            dry_replay,
+            "Tells what today's files would make of the event of this id",
+        )
+        .gives::<DryReplay>(200);
     routes
         .add(Method::GET, "events", list, "Lists events, newest first")
         .query::<EventFilter>()
@@ -108,4 +127,25 @@ async fn show(access: Access) -> Result<Json<Event>> {
 async fn replay(access: Access) -> Result<(StatusCode, Json<Accepted>)> {
     let id = access.id()?;
     Ok((StatusCode::ACCEPTED, Json(access.on_disk(move |space, by| space.replay(space.event(id)?, by)).await?)))
+}
+
+async fn types(access: Access) -> Json<Page<EventTypeView>> {
+    let project = access.space.project();
+    let views = project.events.iter().map(|(name, event)| EventTypeView {
+        name: name.clone(),
+        description: event.description.clone(),
+        fields: event.fields.clone(),
+        source: event.watch.as_ref().map(|_| "watch").or(event.webhook.as_ref().map(|_| "webhook")),
+    });
+    Json(views.collect())
+}
+
+async fn dry_run(Access { space, target, .. }: Access, body: Body) -> Result<Json<DryRun>> {
+    let payload = extract::payload(body, &space).await?;
+    super::blocking(move || space.dry_run(|stage| stage.fire(&target, payload, None))).await.map(Json)
+}
+
+async fn dry_replay(access: Access) -> Result<Json<DryReplay>> {
+    let (id, own) = (access.id()?, access.space.clone());
+    access.on_disk(move |space, _| own.dry_replay(space.event(id)?)).await.map(Json)
 }

@@ -2,8 +2,10 @@
 
 use axum::body::{Body, Bytes};
 use axum::extract::FromRequestParts;
+use axum::http::header;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
+use axum::response::IntoResponse;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -14,6 +16,7 @@ use crate::refusal::Result;
 
 /// Room in a body for white space and an envelope, beyond the payload's own limit.
 const ENVELOPE_BYTES: usize = 64 << 10;
+pub const MAX_UPLOAD_BYTES: usize = 4 << 30;
 const BODY_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(600);
 
 pub struct Query<T>(pub T);
@@ -79,8 +82,29 @@ pub async fn bytes(body: Body, limit: usize) -> Result<Bytes> {
     })
 }
 
+pub async fn payload(body: Body, space: &crate::Space) -> Result<eddy_events::Record> {
+    eddy_events::Incoming::parse_payload(&bytes(body, space.project().limits.payload_bytes).await?)
+        .map_err(Refusal::invalid)
+}
+
+pub fn file_reply(file: std::fs::File) -> Result<impl IntoResponse> {
+    let headers = [
+        (header::CONTENT_TYPE, "application/octet-stream".into()),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff".into()),
+        (header::CONTENT_LENGTH, file.metadata()?.len().to_string()),
+    ];
+    Ok((
+        headers,
+        Body::from_stream(tokio_util::io::ReaderStream::with_capacity(tokio::fs::File::from_std(file), 1 << 20)),
+    ))
+}
+
 pub async fn json<T: DeserializeOwned>(body: Body) -> Result<T> {
-    let bytes = bytes(body, 0).await?;
+    large_json(body, 0).await
+}
+
+pub async fn large_json<T: DeserializeOwned>(body: Body, limit: usize) -> Result<T> {
+    let bytes = bytes(body, limit).await?;
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&bytes)).map_err(|error| {
         match error.inner().is_data() {
             true => misfit("body", &error),

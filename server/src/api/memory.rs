@@ -18,8 +18,6 @@ use crate::refusal::Result;
 use crate::views::{Changed, KeptParam, Page, SnapshotDetail, SnapshotSummary};
 use crate::{Refusal, Role};
 
-const MAX_UPLOAD_BYTES: usize = 4 << 30;
-
 pub fn routes(routes: &mut Routes) {
     routes.add(Method::GET, "snapshots", list, "Lists the snapshots").gives::<Page<SnapshotSummary>>(200);
     routes
@@ -143,7 +141,11 @@ async fn import(access: Access, Query(query): Query<Import>, body: Body) -> Resu
     access.caller.require(Role::Admin)?;
     let (name, file) = (
         access.target.clone(),
-        Upload { name: query.file, bytes: extract::bytes(body, MAX_UPLOAD_BYTES).await?.into(), label: query.replace },
+        Upload {
+            name: query.file,
+            bytes: extract::bytes(body, extract::MAX_UPLOAD_BYTES).await?.into(),
+            label: query.replace,
+        },
     );
     access.on_disk(move |space, by| space.import(&name, file, by)).await.map(Json)
 }

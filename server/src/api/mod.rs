@@ -3,13 +3,17 @@
 mod access;
 mod admin;
 mod chains;
+mod console;
+mod drafts;
 mod events;
 mod extract;
+mod files;
 mod hooks;
 mod memory;
 mod monitoring;
 mod routes;
 mod runs;
+mod sessions;
 mod socket;
 mod stream;
 mod work;
@@ -21,6 +25,7 @@ use axum::Router;
 use axum::http::StatusCode;
 use axum::routing::get;
 use eddy_nats::Bus;
+pub(crate) use sessions::Sessions;
 pub use socket::{OWN_SPACE, socket_path};
 pub(crate) use socket::{Peer, SOCKET, bind_socket};
 use tokio_util::sync::CancellationToken;
@@ -36,7 +41,20 @@ pub(crate) struct App {
     pub admin: Option<tokens::Hash>,
     pub bus: Option<Bus>,
     pub is_served: bool,
+    pub sessions: Arc<Sessions>,
+    pub has_tls: bool,
     pub stopping: CancellationToken,
+}
+
+impl App {
+    /// A user of any space's state may use them all.
+    fn user(&self, name: &str) -> Option<crate::users::User> {
+        self.spaces.iter().find_map(|space| space.users.read().get(name).cloned())
+    }
+
+    pub fn has_users(&self) -> bool {
+        self.spaces.iter().any(|space| !space.users.read().is_empty())
+    }
 }
 
 pub(crate) fn router(app: App) -> Router {
@@ -49,6 +67,9 @@ pub(crate) fn router(app: App) -> Router {
         memory::routes,
         admin::routes,
         work::routes,
+        sessions::routes,
+        drafts::routes,
+        files::routes,
         stream::routes,
         hooks::routes,
         monitoring::routes,
@@ -59,9 +80,7 @@ pub(crate) fn router(app: App) -> Router {
     let describe = Arc::new(describe);
     router
         .route("/api/openapi.json", get(async move || axum::Json(describe())))
-        .fallback(async || {
-            Refusal::new(StatusCode::NOT_FOUND, "there is no such path; /api/openapi.json lists them all")
-        })
+        .fallback(console::serve)
         .method_not_allowed_fallback(async || {
             Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this path does not take that method; see /api/openapi.json")
         })

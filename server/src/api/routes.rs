@@ -111,7 +111,10 @@ impl Operation {
         if let Some((media_type, schema)) = self.body {
             operation["requestBody"] = json!({ "content": content(media_type, schema) });
         }
-        if self.path.starts_with("/hooks") || self.path == "/healthz" {
+        if self.path.starts_with("/hooks")
+            || self.path == "/healthz"
+            || (self.path == "/api/v1/session" && self.method == Method::POST)
+        {
             operation["security"] = json!([]);
         }
         operation

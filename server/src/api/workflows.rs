@@ -7,7 +7,9 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::Response;
-use eddy_events::{Incoming, Record};
+use eddy_events::Record;
+use eddy_spec::graph::Graph;
+use eddy_spec::{Project, Workflow};
 use jiff::Timestamp;
 use jiff::civil::Date;
 use schemars::JsonSchema;
@@ -19,6 +21,7 @@ use super::{App, Routes, chains};
 use crate::coordinator::Request;
 use crate::refusal::Result;
 use crate::views::{Accepted, ChainReport, Chains, Page, ScheduleView, SpaceView, WorkflowView};
+use crate::views::{DryRun, WorkflowDetail};
 use crate::{Refusal, Space};
 
 pub fn routes(routes: &mut Routes) {
@@ -26,6 +29,20 @@ pub fn routes(routes: &mut Routes) {
         .add(Method::GET, "/api/v1/spaces", spaces, "Lists the spaces that the token may use")
         .gives::<Page<SpaceView>>(200);
     routes.add(Method::POST, "reload", reload, "Takes up the project's files now").gives::<SpaceView>(200);
+    routes
+        .add(Method::GET, "graph", graph, "Tells how workflows, events, automations and snapshots lead to each other")
+        .gives::<Graph>(200);
+    routes.add(Method::GET, "workflows/{name}", show, "Shows a workflow and its steps").gives::<WorkflowDetail>(200);
+    routes
+        .add(
+            Method::POST,
+            "workflows/{name}/dry-run",
+            dry_run,
+            "Follows a run's chain on a copy of the state, with no outside effect",
+        )
+        .query::<Start>()
+        .takes::<Record>()
+        .gives::<DryRun>(200);
     routes.add(Method::GET, "workflows", list, "Lists the workflows").gives::<Page<WorkflowView>>(200);
     routes
         .add(Method::POST, "workflows/{name}/runs", start, "Starts a run; the body is its parameters")
@@ -43,7 +60,7 @@ pub fn routes(routes: &mut Routes) {
         .gives::<Chains>(202);
 }
 
-fn view(space: &Space, app: &App) -> SpaceView {
+pub fn view(space: &Space, app: &App) -> SpaceView {
     let core = space.core.lock();
     SpaceView {
         name: space.name.clone(),
@@ -64,17 +81,41 @@ async fn reload(State(app): State<Arc<App>>, access: Access) -> Result<Json<Spac
     Ok(Json(view(&access.space, &app)))
 }
 
-async fn list(access: Access) -> Json<Page<WorkflowView>> {
-    let project = access.space.project();
-    let views = project.workflows.values().map(|workflow| WorkflowView {
+fn describe(space: &Space, project: &Project, workflow: &Workflow) -> WorkflowView {
+    WorkflowView {
         name: workflow.name.clone(),
         description: workflow.description.clone(),
         owner: workflow.owner.clone(),
         published: workflow.published,
         params: workflow.params.clone(),
         steps: workflow.body.steps.iter().map(|step| step.id.clone()).collect(),
-    });
-    Json(views.collect())
+        file: project.sources.file(workflow.span.file).0.into(),
+        labels: workflow.body.access.labels.iter().cloned().collect(),
+        last_status: space.core.lock().engine.workflow_states().get(&workflow.name).and_then(|state| state.last_status),
+    }
+}
+
+async fn list(access: Access) -> Json<Page<WorkflowView>> {
+    let project = access.space.project();
+    Json(project.workflows.values().map(|workflow| describe(&access.space, &project, workflow)).collect())
+}
+
+async fn show(Access { space, target, .. }: Access) -> Result<Json<WorkflowDetail>> {
+    let project = space.project();
+    let workflow = project
+        .workflows
+        .get(&target)
+        .ok_or_else(|| Refusal::unknown("workflow", &target, project.workflows.keys()))?;
+    Ok(Json(WorkflowDetail { workflow: describe(&space, &project, workflow), outline: workflow.body.outline() }))
+}
+
+async fn graph(access: Access) -> Json<Graph> {
+    Json(Graph::of_project(&access.space.project()))
+}
+
+async fn dry_run(Access { space, target, .. }: Access, Query(query): Query<Start>, body: Body) -> Result<Json<DryRun>> {
+    let params = extract::payload(body, &space).await?;
+    super::blocking(move || space.dry_run(|stage| stage.start(&target, params, query.date, None))).await.map(Json)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -95,8 +136,7 @@ async fn start(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response> {
-    let params = Incoming::parse_payload(&extract::bytes(body, access.space.project().limits.payload_bytes).await?)
-        .map_err(Refusal::invalid)?;
+    let params = extract::payload(body, &access.space).await?;
     let request = Request { by: Some(&access.caller.name), key: extract::idempotency_key(&headers) };
     let accepted = access.space.start(&access.target, params, query.date, request)?;
     chains::answer(&app, &access.space, accepted, query.wait).await
@@ -110,13 +150,16 @@ struct Next {
 }
 
 async fn schedules(access: Access, Query(query): Query<Next>) -> Json<Page<ScheduleView>> {
-    let project = access.space.project();
+    Json(schedules_of(&access.space.project(), query.next.unwrap_or(5).into()).into_iter().collect())
+}
+
+pub fn schedules_of(project: &Project, count: usize) -> Vec<ScheduleView> {
     let views = project.workflows.values().filter_map(|workflow| {
         let schedule = workflow.schedule.as_ref()?;
         let (zone, enabled) = (schedule.zone(), schedule.is_enabled() && workflow.published);
         let slots = std::iter::successors(schedule.next_after(Timestamp::now()), |slot| schedule.next_after(*slot));
         let next = slots
-            .take(if enabled { query.next.unwrap_or(5).into() } else { 0 })
+            .take(if enabled { count } else { 0 })
             .map(|slot| slot.display_with_offset(zone.to_offset(slot)).to_string())
             .collect();
         Some(ScheduleView {
@@ -124,10 +167,12 @@ async fn schedules(access: Access, Query(query): Query<Next>) -> Json<Page<Sched
             cron: schedule.cron.text.clone(),
             timezone: zone.iana_name().unwrap_or("UTC").into(),
             enabled,
+            from: schedule.lifetime().0,
+            until: schedule.lifetime().1,
             next,
         })
     });
-    Json(views.collect())
+    views.collect()
 }
 
 #[derive(Deserialize, JsonSchema)]

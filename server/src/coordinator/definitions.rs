@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use axum::http::StatusCode;
 use eddy_snapshots::{Prefix, Store};
+use eddy_spec::Problem;
 use eddy_spec::{Project, Sources};
 use serde::{Deserialize, Serialize};
 
@@ -74,20 +75,21 @@ impl Core {
 }
 
 impl Space {
+    /// What the compiler cannot judge.
+    pub(crate) fn problems_of(&self, project: &Project) -> Vec<Problem> {
+        let renamed =
+            format!("a running space cannot change its name; restore `name: {}`, or restart the server", self.name);
+        let renamed = (project.name != self.name).then(|| Problem::error(Default::default(), renamed));
+        self.executor.check(project).into_iter().chain(renamed).collect()
+    }
+
     /// Takes up the files as they now are. If they are broken, the last good definitions stay.
     pub(crate) fn reload(&self, by: &str) -> Result<()> {
         let (current, was_broken) = (self.project(), self.core.lock().problems.is_some());
         if !was_broken && !current.sources.differ_from(&self.dir) {
             return Ok(());
         }
-        let loaded = Project::load(&self.dir, &|project| {
-            let mut problems = self.executor.check(project);
-            let renamed =
-                format!("a running space cannot change its name; restore `name: {}`, or restart the server", self.name);
-            problems
-                .extend((project.name != self.name).then(|| eddy_spec::Problem::error(Default::default(), renamed)));
-            problems
-        });
+        let loaded = Project::load(&self.dir, &|project| self.problems_of(project));
         self.update(|core, now| match loaded {
             Ok(project) => {
                 core.problems = None;

@@ -18,6 +18,7 @@ use super::definitions;
 use crate::refusal::Result;
 use crate::stage::Staging;
 use crate::tokens::{self, Tokens};
+use crate::users::{self, Users};
 
 pub struct SpaceOptions {
     /// How many runs may execute at once. With 0, none is started.
@@ -46,6 +47,9 @@ pub struct Space {
     pub(crate) executor: Arc<dyn Executor>,
     pub(crate) core: Mutex<Core>,
     pub(crate) tokens: RwLock<Tokens>,
+    pub(crate) users: RwLock<Users>,
+    /// Held while edits are written.
+    pub(crate) publishing: Mutex<()>,
     pub(crate) work: Condvar,
     /// Signalled when the next timer is sooner than it was.
     pub(crate) timers: Notify,
@@ -116,7 +120,7 @@ impl Space {
             identity
         });
         core.record_definitions(&store, &project)?;
-        let tokens = tokens::load(&store)?.into();
+        let (tokens, users) = (tokens::load(&store)?.into(), users::load(&store)?.into());
         let (name, dir, state, core, work, timers) =
             (project.name.clone(), dir.into(), state.into(), core.into(), Condvar::new(), Notify::new());
         let space = Arc::new_cyclic(|myself| Self {
@@ -129,6 +133,8 @@ impl Space {
             executor,
             core,
             tokens,
+            users,
+            publishing: Mutex::default(),
             work,
             timers,
             offers: Notify::new(),

@@ -1,5 +1,6 @@
 //! Reads what has happened: single records, filtered lists, and reports.
 
+mod activity;
 mod lists;
 mod logs;
 mod report;

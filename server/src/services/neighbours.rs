@@ -66,7 +66,7 @@ fn follow(space: Arc<Space>, source: Arc<Space>, listening: Listening) -> impl F
     async move {
         let (mut syncs, mut trouble) = (source.store.syncs(), Trouble::default());
         loop {
-            let result = take_some(&space, &source, &key, &listening);
+            let result = take_some(&space, &source, &key, &listening).await;
             match &result {
                 Ok(true) => tokio::task::yield_now().await,
                 Ok(false) => {
@@ -81,11 +81,12 @@ fn follow(space: Arc<Space>, source: Arc<Space>, listening: Listening) -> impl F
 }
 
 /// The cursor moves in the same commit as each event, so that none is lost or doubled.
-fn take_some(space: &Space, source: &Space, key: &Key, listening: &Listening) -> Result<bool> {
+async fn take_some(space: &Space, source: &Space, key: &Key, listening: &Listening) -> Result<bool> {
     // A source that was restored from a backup numbers its events anew.
     let cursor = space.store.get::<u64>(key)?.unwrap_or(0);
     let after = cursor.min(source.core.lock().engine.counters().events);
     let (events, last) = source.events_after(after, BATCH, |slot| slot.status != EventStatus::Rejected as u8)?;
+    source.store.durable(source.store.begun()).await;
     for event in events.into_iter().filter(|event| event.origin != Origin::Replay) {
         let name = format!("{}/{}", source.name, event.name);
         listening.is_behind(event.time);

@@ -27,7 +27,8 @@ impl Space {
         Ok(self.store.get(&cursor())?.unwrap_or(0))
     }
 
-    /// Up to `most` durable events after number `after` that are `wanted`, and the last number looked at.
+    /// Up to `most` events after number `after` that are `wanted`, and the last number looked at.
+    /// They are durable once the store's `begun` is.
     pub(super) fn events_after(
         &self,
         after: u64,
@@ -84,6 +85,7 @@ async fn publish_some(
     }
     let published = space.published_until()?;
     let (events, last) = space.events_after(published, BATCH, |slot| slot.status == EventStatus::Outbound as u8)?;
+    space.store.durable(space.store.begun()).await;
     let outgoing = events.into_iter().map(|event| Outgoing {
         body: event.to_cloud_event(&space.name),
         id: event.id.to_string(),

@@ -26,8 +26,16 @@ impl Span {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Problem {
     span: Span,
+    severity: Severity,
     message: String,
     help: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Error,
+    Warning,
 }
 
 impl Problem {
@@ -35,9 +43,19 @@ impl Problem {
     pub fn error(span: Span, text: impl Into<String>) -> Self {
         let text = text.into();
         match text.rsplit_once("; ") {
-            Some((message, help)) => Self { span, message: message.into(), help: Some(help.into()) },
-            None => Self { span, message: text, help: None },
+            Some((message, help)) => {
+                Self { span, severity: Severity::Error, message: message.into(), help: Some(help.into()) }
+            }
+            None => Self { span, severity: Severity::Error, message: text, help: None },
         }
+    }
+
+    pub fn warning(span: Span, text: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(span, text) }
+    }
+
+    pub(crate) fn is_error(&self) -> bool {
+        self.severity == Severity::Error
     }
 
     pub(crate) fn with_help(self, help: impl Into<String>) -> Self {
@@ -48,6 +66,7 @@ impl Problem {
 /// A problem with its place worked out.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Diagnostic {
+    pub severity: Severity,
     pub file: String,
     pub line: usize,
     pub column: usize,
@@ -70,21 +89,21 @@ impl Diagnostics {
 }
 
 fn place(problem: Problem, sources: &Sources) -> Diagnostic {
-    let Problem { span, message, help } = problem;
+    let Problem { span, severity, message, help } = problem;
     let (file, source) = sources.file(span.file);
     let (line, column) = sources.line_and_column(span);
     let start = span.start.min(source.len());
     let line_start = source[..start].rfind('\n').map_or(0, |at| at + 1);
     let text = source[line_start..].lines().next().unwrap_or_default();
     let marked = (start - line_start).min(text.len())..(span.end.max(start) - line_start).min(text.len());
-    let mut report = Level::ERROR
+    let mut report = if severity == Severity::Error { Level::ERROR } else { Level::WARNING }
         .primary_title(&message)
         .element(Snippet::source(text).line_start(line).path(file).annotation(AnnotationKind::Primary.span(marked)));
     if let Some(help) = &help {
         report = report.element(Level::HELP.message(help));
     }
     let rendered = Renderer::plain().render(&[report]).to_string();
-    Diagnostic { file: file.into(), line, column, message, help, rendered }
+    Diagnostic { severity, file: file.into(), line, column, message, help, rendered }
 }
 
 impl fmt::Display for Diagnostics {

@@ -3,6 +3,8 @@
 mod compile;
 pub mod config;
 mod diagnostics;
+pub mod graph;
+mod lints;
 mod project;
 pub mod protocol;
 pub mod records;
@@ -15,8 +17,8 @@ mod sources;
 mod template;
 mod yaml;
 
-pub use compile::task_header;
-pub use diagnostics::{Diagnostic, Diagnostics, Problem, Span};
+pub use compile::{Review, task_header};
+pub use diagnostics::{Diagnostic, Diagnostics, Problem, Severity, Span};
 pub use project::{Access, Block, Handlers, Liveness, MAIN, Occasion, Project, Step, TableSource, Vars, Workflow};
 pub use sandbox::Sandbox;
 pub use schema::schema;

@@ -13,7 +13,7 @@ use crate::config::{
     Snapshot, Test,
 };
 use crate::secrets::{Secrecy, Secrets};
-use crate::{Bound, Expression, Reference, Sources, Span};
+use crate::{Bound, Expression, Name, Reference, Sources, Span};
 
 /// The name of a step's own table, as against `ID.OUTPUT`.
 pub const MAIN: &str = "";
@@ -27,6 +27,8 @@ pub struct Project {
     pub digest: String,
     pub timezone: TimeZone,
     pub folders: Vec<String>,
+    /// Each path or pattern by which the definitions name more of their files.
+    pub named_paths: Vec<Name>,
 
     pub connections: IndexMap<String, Connection>,
     pub secrets: Secrets,
@@ -80,6 +82,12 @@ impl Vars {
             Some((name, reason)) => Err(format!("`vars.{name}` has no value: {reason}")),
             None => Ok(Bound::record(self.values.clone())),
         }
+    }
+
+    /// For a test.
+    pub fn set(&mut self, values: Record) {
+        self.unresolved.retain(|name, _| !values.contains_key(name));
+        Arc::make_mut(&mut self.values).extend(values);
     }
 
     pub(crate) fn names(&self) -> Vec<String> {

@@ -27,6 +27,10 @@ pub trait Executor: Send + Sync + 'static {
     fn forget(&self, blobs: &[BlobId]);
     /// Finds the problems in a project that the compiler cannot, such as SQL's.
     fn check(&self, project: &Project) -> Vec<Problem>;
+    /// As `check`, with columns followed from the files that are there, and with warnings.
+    fn review(&self, project: &Project) -> Vec<Problem>;
+    /// Tries an account out, and says what happened.
+    fn test_connection(&self, project: &Project, name: &str) -> Result<String, String>;
     /// Writes a page of a snapshot's rows.
     fn render(&self, view: SnapshotView, blobs: &dyn Blobs) -> Result<Vec<u8>, String>;
     /// Reads an uploaded file as a batch for a snapshot whose columns are now `known`.

@@ -8,8 +8,8 @@ pub struct Sandbox {
     dir: PathBuf,
     roots: Vec<PathBuf>,
     state: PathBuf,
-    /// Definitions and secrets.
-    protected: Vec<PathBuf>,
+    definitions: Vec<PathBuf>,
+    secrets: Vec<PathBuf>,
     includes: Vec<glob::Pattern>,
     /// In a rehearsal: takes all that is written, and is read first.
     overlay: Option<PathBuf>,
@@ -30,12 +30,8 @@ impl Sandbox {
         Self {
             roots: project.folders.iter().filter_map(|folder| within(folder)).chain([dir.clone()]).collect(),
             state: real(state).unwrap_or_else(|| state.into()),
-            protected: project
-                .sources
-                .paths()
-                .chain(project.secrets.files.iter().map(String::as_str))
-                .filter_map(within)
-                .collect(),
+            definitions: project.sources.paths().filter_map(within).collect(),
+            secrets: project.secrets.files.iter().filter_map(|file| within(file)).collect(),
             includes: project.sources.patterns().filter_map(|pattern| glob::Pattern::new(pattern).ok()).collect(),
             dir,
             overlay: None,
@@ -57,6 +53,16 @@ impl Sandbox {
         if self.overlay.is_none() || written.exists() { Ok(written) } else { self.resolve(path) }
     }
 
+    fn holds_state_or_secret(&self, real: &Path) -> bool {
+        let is_own_folder = real.components().any(|part| part.as_os_str() == ".eddy" || part.as_os_str() == ".secrets");
+        is_own_folder || real.starts_with(&self.state) || self.secrets.iter().any(|secret| secret == real)
+    }
+
+    /// Whether the file may not leave this machine with the project.
+    pub fn is_private(&self, path: &str) -> bool {
+        real(&self.dir.join(path)).is_none_or(|real| self.holds_state_or_secret(&real))
+    }
+
     pub fn resolve(&self, path: &str) -> Result<PathBuf, String> {
         let outside =
             || format!("{path} is outside the project; move it in, or list its folder under `folders` in eddy.yaml");
@@ -67,11 +73,7 @@ impl Sandbox {
         let is_included = real
             .strip_prefix(&self.dir)
             .is_ok_and(|own| self.includes.iter().any(|include| include.matches_path_with(own, whole_segments)));
-        if real.starts_with(&self.state)
-            || real.components().any(|part| part.as_os_str() == ".eddy")
-            || self.protected.contains(&real)
-            || is_included
-        {
+        if self.holds_state_or_secret(&real) || self.definitions.contains(&real) || is_included {
             return Err(format!(
                 "{path} is eddy's state, a definition or a secret, which steps cannot touch; use another path"
             ));

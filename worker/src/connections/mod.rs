@@ -26,7 +26,7 @@ pub use trial::test_connection;
 
 const NAP: Duration = Duration::from_millis(50);
 /// After this long an account is made anew, and so takes up a secret that has changed.
-const LIFETIME: Duration = Duration::from_secs(300);
+const LIFETIME: Duration = Duration::from_secs(60);
 
 /// Steps run on plain threads, which wait here for network clients.
 pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {

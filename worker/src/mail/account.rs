@@ -73,9 +73,7 @@ impl Settings<'_> {
             None | Some("starttls") => Ok((Tls::Start(parameters()?), 587)),
             Some("implicit") => Ok((Tls::Implicit(parameters()?), 465)),
             Some("none") => Ok((Tls::None, 25)),
-            Some(other) => {
-                Err(format!("`tls` cannot be `{other}`; {}", suggest(other, ["starttls", "implicit", "none"])))
-            }
+            Some(other) => Err(format!("`tls` cannot be `{other}`; {}", suggest(other, Smtp::TLS))),
         }
     }
 }

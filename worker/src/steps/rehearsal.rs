@@ -1,10 +1,10 @@
 //! What stands in for outside steps in a test, a dry run or a preview.
 
 use eddy_events::{Record, Value};
-use eddy_spec::config::{Action, Format};
+use eddy_spec::config::{Action, Format, Formulas};
 use eddy_spec::rehearsal::{Preview, Rehearsal};
 use eddy_spec::{Dialect, MAIN, Statement};
-use eddy_tables::{ReadOptions, Table};
+use eddy_tables::{ReadOptions, Table, WriteOptions};
 
 use super::{database, tables};
 use crate::context::{Context, Output};
@@ -20,6 +20,18 @@ pub fn table_of(written: &Value) -> std::result::Result<Table, String> {
         other => return Err(format!("found {} for a table; write a list of records, or CSV text", other.describe())),
     };
     Ok(eddy_tables::read(text.into_bytes(), format, &ReadOptions::default())?.table)
+}
+
+/// A table as tests write it, in the format of a file's name.
+pub fn file_of(written: &Value, name: &str) -> std::result::Result<Vec<u8>, String> {
+    let (mut bytes, options) =
+        (Vec::new(), WriteOptions { gzip: name.ends_with(".gz"), formulas: Formulas::Keep, ..WriteOptions::default() });
+    eddy_tables::write(&[("Sheet1", table_of(written)?)], Format::of(name)?, options, &mut bytes)?;
+    Ok(bytes)
+}
+
+pub fn rows_in(file: Vec<u8>, name: &str) -> std::result::Result<Vec<Record>, String> {
+    Ok(records(&eddy_tables::read(file, Format::of(name)?, &ReadOptions::default())?.table))
 }
 
 pub fn records(table: &Table) -> Vec<Record> {

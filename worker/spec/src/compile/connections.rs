@@ -3,7 +3,7 @@
 use eddy_events::suggest;
 
 use super::{Compiler, find};
-use crate::config::{Connection, DATABASE_URL, GCP_PROJECT, OAuth2, Setting};
+use crate::config::{Connection, DATABASE_URL, GCP_PROJECT, OAuth2, Setting, Smtp};
 use crate::secrets::Secrecy;
 use crate::yaml::{Name, Node};
 use crate::{Access, Dialect, Span};
@@ -55,7 +55,14 @@ impl Compiler<'_> {
             }
         };
         match &connection {
-            Connection::Smtp(smtp) => self.check_sign_in(name, &smtp.user, &smtp.password, &smtp.oauth2),
+            Connection::Smtp(smtp) => {
+                self.check_sign_in(name, &smtp.user, &smtp.password, &smtp.oauth2);
+                if let Some((span, tls)) =
+                    smtp.tls.as_ref().and_then(Setting::written).filter(|tls| !Smtp::TLS.contains(&tls.1.as_str()))
+                {
+                    self.error(span, format!("`tls` cannot be `{tls}`; {}", suggest(&tls, Smtp::TLS)));
+                }
+            }
             Connection::Postgres(postgres) => self.note_address(name, &postgres.url),
             Connection::Sqlite(sqlite) => self.protect(Some(&sqlite.path)),
             Connection::BigQuery(bigquery) => self.protect(bigquery.credentials.as_ref()),

@@ -76,7 +76,7 @@ impl Compiler<'_> {
             }
             watch = Some(compiled);
         }
-        Some(EventType { description: written.description, fields, watch, webhook: written.webhook })
+        Some(EventType { span: name.span, description: written.description, fields, watch, webhook: written.webhook })
     }
 
     pub(super) fn fields(&mut self, written: &IndexMap<Name, Node>) -> Fields {

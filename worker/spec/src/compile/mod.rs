@@ -30,7 +30,7 @@ use crate::config::{Connection, EventType, Ruleset, Setting, Snapshot, SnapshotS
 use crate::secrets::{Secrecy, Secrets};
 use crate::sources::Loader;
 use crate::yaml::{self, Name, Node};
-use crate::{Diagnostics, Problem, Project, Sources, Span, Vars};
+use crate::{Diagnostics, Problem, Project, Severity, Sources, Span, Vars};
 use sections::Sections;
 
 pub(crate) use actions::WrittenRuleset;
@@ -41,15 +41,39 @@ pub(crate) use sections::Defaults;
 pub use task_header::task_header;
 pub(crate) use workflows::WrittenWorkflow;
 
+/// As much of a project as could be compiled, and all its problems.
+pub struct Review {
+    /// Only the files, where one of them cannot even be parsed.
+    pub project: Result<Project, Sources>,
+    pub problems: Diagnostics,
+}
+
+impl Review {
+    pub fn sources(&self) -> &Sources {
+        self.project.as_ref().map_or_else(|sources| sources, |project| &project.sources)
+    }
+
+    /// Fails on an error, and if `is_strict` on a warning too.
+    pub fn accept(self, is_strict: bool) -> Result<Project, Diagnostics> {
+        let is_refused = self.problems.0.iter().any(|problem| is_strict || problem.severity == Severity::Error);
+        self.project.ok().filter(|_| !is_refused).ok_or(self.problems)
+    }
+}
+
 impl Project {
     /// Compiles the project in `dir`. `check` is a further pass, for what this crate cannot judge.
     pub fn load(dir: &Path, check: &dyn Fn(&Self) -> Vec<Problem>) -> Result<Self, Diagnostics> {
-        compile(dir, Loader { dir: Some(dir), sources: Sources::default() }, check)
+        Self::review(dir, &[], check).accept(false)
+    }
+
+    /// As if each of `edits`, a path and a text, were saved.
+    pub fn review(dir: &Path, edits: &[(String, String)], check: &dyn Fn(&Self) -> Vec<Problem>) -> Review {
+        compile(dir, Loader { dir: Some(dir), edits, sources: Sources::default() }, check)
     }
 
     /// Compiles definitions as they once were, whatever is in `dir` now.
     pub fn from_sources(dir: &Path, sources: Sources) -> Result<Self, Diagnostics> {
-        compile(dir, Loader { dir: None, sources }, &|_| Vec::new())
+        compile(dir, Loader { dir: None, edits: &[], sources }, &|_| Vec::new()).accept(false)
     }
 }
 
@@ -80,10 +104,10 @@ struct Compiler<'a> {
     awaited: Vec<(Name, String)>,
 }
 
-fn compile(dir: &Path, mut loader: Loader, check: &dyn Fn(&Project) -> Vec<Problem>) -> Result<Project, Diagnostics> {
+fn compile(dir: &Path, mut loader: Loader, check: &dyn Fn(&Project) -> Vec<Problem>) -> Review {
     let mut problems = Vec::new();
     let Some(sections) = Sections::read(dir, &mut loader, &mut problems) else {
-        return Err(Diagnostics::new(problems, &loader.sources));
+        return Review { problems: Diagnostics::new(problems, &loader.sources), project: Err(loader.sources) };
     };
     let mut compiler = Compiler {
         dir,
@@ -134,6 +158,7 @@ fn compile(dir: &Path, mut loader: Loader, check: &dyn Fn(&Project) -> Vec<Probl
         sources: loader.sources,
         timezone: sections.timezone,
         folders: sections.folders,
+        named_paths: sections.named_paths,
         connections,
         secrets,
         limits: sections.limits,
@@ -146,8 +171,10 @@ fn compile(dir: &Path, mut loader: Loader, check: &dyn Fn(&Project) -> Vec<Probl
         tests,
         listeners,
     };
-    problems.extend(check(&project));
-    if problems.is_empty() { Ok(project) } else { Err(Diagnostics::new(problems, &project.sources)) }
+    // What is left of a broken project would give warnings that the whole does not.
+    let is_whole = problems.is_empty();
+    problems.extend(check(&project).into_iter().filter(|problem| is_whole || problem.is_error()));
+    Review { problems: Diagnostics::new(problems, &project.sources), project: Ok(project) }
 }
 
 fn sound<T>(declared: Declared<T>) -> IndexMap<String, T> {
@@ -179,6 +206,7 @@ impl Compiler<'_> {
     fn compile_file<T>(&mut self, path: &Name, compile: impl Fn(&str, Span) -> Result<T, String>) -> Option<T> {
         let text = (self.loader.read(path))
             .map_err(|error| format!("cannot read {path}: {error}; paths start at the project's folder"));
+        self.sections.note_path(path, &self.loader);
         let compiled = text.and_then(|(file, text)| compile(&text, Span::new(file, 0..text.len())));
         compiled.map_err(|error| self.error(path.span, error)).ok()
     }

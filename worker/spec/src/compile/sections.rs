@@ -25,6 +25,7 @@ pub(super) struct Sections {
     pub name: String,
     pub timezone: TimeZone,
     pub folders: Vec<String>,
+    pub named_paths: Vec<Name>,
     pub defaults: Defaults,
     pub limits: Limits,
     pub retention: Retention,
@@ -48,6 +49,13 @@ impl Sections {
         &self.named[section]
     }
 
+    /// Unless it is one that the compiler has made up, as for a task's own file.
+    pub fn note_path(&mut self, path: &Name, loader: &Loader) {
+        if loader.sources.text(path.span).trim_matches(['"', '\'']) == path.text {
+            self.named_paths.push(path.clone());
+        }
+    }
+
     /// Gives nothing where a file cannot be parsed, since its names would all seem to be missing.
     pub fn read(dir: &Path, loader: &mut Loader, problems: &mut Vec<Problem>) -> Option<Self> {
         let folder = dir.file_name().unwrap_or_default().to_string_lossy();
@@ -55,6 +63,7 @@ impl Sections {
             name: folder.chars().map(|c| if is_name_character(c) { c } else { '-' }).take(MAX_NAME_LENGTH).collect(),
             timezone: TimeZone::UTC,
             folders: Vec::new(),
+            named_paths: Vec::new(),
             defaults: Defaults::default(),
             limits: Limits::default(),
             retention: Retention::default(),
@@ -82,7 +91,12 @@ impl Sections {
                     problems.push(Problem::error(key.span, format!("`{key}` is set in two files; keep one")));
                 }
                 match &*key {
-                    "include" => include(&node, loader, &mut files, problems),
+                    "include" => {
+                        for pattern in yaml::read::<Vec<Name>>(&node, problems).unwrap_or_default() {
+                            sections.note_path(&pattern, loader);
+                            problems.extend(include(&pattern, loader, &mut files));
+                        }
+                    }
                     _ => drop(sections.add(&key, &node, loader, problems)),
                 }
             }
@@ -128,20 +142,16 @@ impl Sections {
     }
 }
 
-fn include(node: &Node, loader: &mut Loader, files: &mut IndexMap<String, Span>, problems: &mut Vec<Problem>) {
-    for pattern in yaml::read::<Vec<Name>>(node, problems).unwrap_or_default() {
-        let problem = match loader.glob(pattern.trim_start_matches("./")) {
-            Err(error) => format!("`{pattern}` is not a glob: {}; write it like `flows/*.yaml`", error.msg),
-            Ok(paths) if paths.is_empty() => {
-                format!("`{pattern}` matches no file; paths start at the project's folder")
-            }
-            Ok(paths) => {
-                paths.into_iter().for_each(|path| _ = files.entry(path).or_insert(pattern.span));
-                continue;
-            }
-        };
-        problems.push(Problem::error(pattern.span, problem));
-    }
+fn include(pattern: &Name, loader: &mut Loader, files: &mut IndexMap<String, Span>) -> Option<Problem> {
+    let problem = match loader.glob(pattern.trim_start_matches("./")) {
+        Err(error) => format!("`{pattern}` is not a glob: {}; write it like `flows/*.yaml`", error.msg),
+        Ok(paths) if paths.is_empty() => format!("`{pattern}` matches no file; paths start at the project's folder"),
+        Ok(paths) => {
+            paths.into_iter().for_each(|path| _ = files.entry(path).or_insert(pattern.span));
+            return None;
+        }
+    };
+    Some(Problem::error(pattern.span, problem))
 }
 
 pub(super) fn is_name_character(character: char) -> bool {

@@ -43,6 +43,7 @@ fn entry(key: &str, node: Node) -> (Name, Node) {
 
 impl Compiler<'_> {
     pub(super) fn task_folder(&mut self, folder: &Name, context: &Context) -> Block {
+        self.sections.note_path(folder, &self.loader);
         let start = glob::Pattern::escape(folder.trim_start_matches("./").trim_end_matches('/'));
         let mut paths =
             ["sql", "py"].map(|end| self.loader.glob(&format!("{start}/*.{end}")).unwrap_or_default()).concat();

@@ -26,6 +26,8 @@ pub(crate) struct WrittenWorkflow {
     /// Only a worker with all of these takes its runs.
     #[serde(default)]
     labels: Vec<Name>,
+
+    /// What it is for.
     description: Option<String>,
     /// Who answers for it.
     owner: Option<String>,

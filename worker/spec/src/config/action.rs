@@ -204,6 +204,16 @@ impl Action {
         templates.into_iter().flat_map(Template::references).chain(in_sql).collect()
     }
 
+    pub fn works_per_row(&self) -> bool {
+        self.traits().per_row
+    }
+
+    /// Its SQL for any engine.
+    pub(crate) fn conditions(&self) -> Vec<&Sql> {
+        let Traits { sql, foreign_sql, .. } = self.traits();
+        [sql, foreign_sql].concat()
+    }
+
     pub fn templates(&self) -> Vec<&Template> {
         self.traits().templates
     }

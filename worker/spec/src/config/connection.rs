@@ -40,6 +40,7 @@ pub struct Smtp {
     /// The name to sign in with.
     pub user: Option<Setting>,
     /// Give it as `{ env: NAME }` or `{ file: PATH }`.
+    #[schemars(extend("writeOnly" = true))]
     pub password: Option<Setting>,
     /// Signs in with a token in place of a password.
     pub oauth2: Option<OAuth2>,
@@ -59,12 +60,18 @@ pub struct Smtp {
     pub redirect_to: Option<Setting>,
 }
 
+impl Smtp {
+    pub const TLS: [&str; 3] = ["starttls", "implicit", "none"];
+}
+
 /// Where access tokens come from. Without a refresh token, the client signs in as itself.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct OAuth2 {
     pub token_url: Setting,
     pub client_id: Setting,
+    #[schemars(extend("writeOnly" = true))]
     pub client_secret: Option<Setting>,
+    #[schemars(extend("writeOnly" = true))]
     pub refresh_token: Option<Setting>,
     pub scope: Option<Setting>,
 }
@@ -80,6 +87,7 @@ pub struct Rate {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 pub struct Postgres {
     /// As `postgres://user:password@host/database`. Beyond this machine, TLS is verified unless `sslmode=disable`.
+    #[schemars(extend("writeOnly" = true))]
     pub url: Setting,
     /// A PEM file with a further authority to trust.
     pub ca: Option<Setting>,
@@ -132,8 +140,10 @@ pub struct Api {
 /// One of `bearer`, `user` with `password`, and `oauth2`.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Auth {
+    #[schemars(extend("writeOnly" = true))]
     pub bearer: Option<Setting>,
     pub user: Option<Setting>,
+    #[schemars(extend("writeOnly" = true))]
     pub password: Option<Setting>,
     pub oauth2: Option<OAuth2>,
 }

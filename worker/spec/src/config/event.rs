@@ -20,6 +20,7 @@ pub const BUILT_IN_EVENTS: [(&str, &[&str]); 7] = [
 
 #[derive(Clone, Debug, Default)]
 pub struct EventType {
+    pub span: crate::Span,
     pub description: Option<String>,
     pub fields: Fields,
     pub watch: Option<Watch>,
@@ -37,6 +38,7 @@ impl EventType {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Webhook {
     /// What the sender signs with.
+    #[schemars(extend("writeOnly" = true))]
     pub secret: Setting,
 }
 

@@ -55,6 +55,7 @@ pub struct RuleGroup {
 
 #[derive(Clone, Debug)]
 pub struct Rule {
+    pub span: crate::Span,
     pub condition: Option<Sql>,
     pub test: Option<ColumnTest>,
     /// Whether the step's `columns` rename this rule's.
@@ -93,7 +94,12 @@ pub struct InSnapshot {
 impl Rule {
     pub(crate) fn read(node: &Node, problems: &mut Vec<Problem>) -> Option<Self> {
         if node.text().is_some() {
-            return Some(Self { condition: Some(yaml::read(node, problems)?), test: None, shared: false });
+            return Some(Self {
+                span: node.span,
+                condition: Some(yaml::read(node, problems)?),
+                test: None,
+                shared: false,
+            });
         }
         let test: ColumnTest = yaml::read(node, problems)?;
         let on_text = test.matches.is_some() || test.blocked_words.is_some();
@@ -106,7 +112,7 @@ impl Rule {
         } else if !listed(&test.one_of) || !listed(&test.blocked_words) {
             "this test takes a list; write it as `[a, b]`"
         } else {
-            return Some(Self { condition: None, test: Some(test), shared: false });
+            return Some(Self { span: node.span, condition: None, test: Some(test), shared: false });
         };
         problems.push(Problem::error(node.span, mistake));
         None

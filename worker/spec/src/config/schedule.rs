@@ -68,6 +68,18 @@ impl Schedule {
         format!("{} {} {:?}", self.cron.text, self.zone().iana_name().unwrap_or("UTC"), self.from.map(Moment::first))
     }
 
+    /// `from` and `until`, as text.
+    pub fn lifetime(&self) -> (Option<String>, Option<String>) {
+        let text = |moment: Moment| {
+            moment.1.map_or(moment.0.to_string(), |time| format!("{} {}", moment.0, time.strftime("%H:%M")))
+        };
+        (self.from.map(text), self.until.map(text))
+    }
+
+    pub(crate) fn end(&self) -> Option<Timestamp> {
+        self.zone().to_timestamp(self.until?.last()).ok()
+    }
+
     pub(crate) fn ends_before_it_starts(&self) -> bool {
         self.from.zip(self.until).is_some_and(|(from, until)| until.last() < from.first())
     }

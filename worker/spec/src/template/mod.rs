@@ -72,6 +72,11 @@ impl Template {
         }
     }
 
+    /// The expression, where it is exactly one `{{ }}`.
+    pub(crate) fn sole_expression(&self) -> Option<&str> {
+        if let Form::Expression(program) = &self.form { Some(program.source().trim()) } else { None }
+    }
+
     /// The names that it reads.
     pub fn references(&self) -> Vec<&Reference> {
         match &self.form {

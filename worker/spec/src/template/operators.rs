@@ -24,6 +24,7 @@ const COMPARISONS: [(&str, &[&str]); 8] = [
     ("in", &["in"]),
     ("!in", &[]),
 ];
+const MAX_JOINED_BYTES: usize = 128 << 20;
 /// Tells minijinja not to cache the filter's lookup.
 const UNCACHED: u8 = !0;
 
@@ -38,10 +39,23 @@ pub(super) fn register(environment: &mut Environment) {
         }
     }
     environment.add_filter("(neg)", |a: &Jinja| calculate("-", &Jinja::from(0), a));
-    environment.add_filter("~", |a: &Jinja, b: &Jinja| Ok(format!("{}{}", from_jinja(a)?, from_jinja(b)?)));
+    environment.add_filter("~", |a: &Jinja, b: &Jinja| {
+        check_size(a, b).and_then(|()| Ok(format!("{}{}", from_jinja(a)?, from_jinja(b)?)))
+    });
     environment.add_filter("(chain)", |a: &Jinja, b: &Jinja, operator: &str| {
         Ok(Jinja::from(vec![Jinja::from(compare(operator, a, b)?), b.clone()]))
     });
+}
+
+/// Joining a value to itself doubles it at no cost in fuel.
+fn check_size(a: &Jinja, b: &Jinja) -> Result<(), Error> {
+    let size =
+        |value: &Jinja| value.as_str().map(str::len).or_else(|| Some(value.len()?.saturating_mul(32))).unwrap_or(0);
+    if size(a).saturating_add(size(b)) > MAX_JOINED_BYTES {
+        Err(invalid("a value grows too long; do this work in SQL"))
+    } else {
+        Ok(())
+    }
 }
 
 pub(super) fn reroute(code: &mut Instructions) {
@@ -94,6 +108,7 @@ fn built_in(operator: &str, a: &Jinja, b: &Jinja) -> Result<Jinja, Error> {
 }
 
 pub(super) fn calculate(operator: &str, a: &Jinja, b: &Jinja) -> Result<Jinja, Error> {
+    check_size(a, b)?;
     let divides = matches!(operator, "/" | "//" | "%");
     if divides && from_jinja(b)?.as_float() == Some(0.0) {
         return Err(invalid("division by zero"));

@@ -11,18 +11,55 @@ use super::escape::{self, BoundValues, Target};
 use super::{Bound, bridge, filters, operators};
 
 /// Enough to write out a table of a million rows; a template that never ends runs out.
-const FUEL: u64 = 200_000_000;
+const TABLE_FUEL: u64 = 200_000_000;
+const FUEL: u64 = 10_000_000;
+/// A longer expression would nest too deeply to be compiled.
+const MAX_OPERATORS: usize = 500;
 
-pub(super) static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
+pub(super) static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| environment(FUEL));
+static TABLE_ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| environment(TABLE_FUEL));
+
+fn environment(fuel: u64) -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.set_fuel(Some(FUEL));
+    environment.set_fuel(Some(fuel));
     environment.set_debug(false);
     environment.set_formatter(escape::format);
     filters::register(&mut environment);
     operators::register(&mut environment);
     environment
-});
+}
+
+/// `is_bare` for an expression with no `{{ }}` around it.
+fn check_length(source: &str, is_bare: bool) -> Result<(), String> {
+    let tags = source.split("{{").flat_map(|part| part.split("{%")).skip(usize::from(!is_bare));
+    let operators = |tag: &str| {
+        let (mut quote, mut count, mut rest) = (None, 0, tag.chars().peekable());
+        while let Some(character) = rest.next() {
+            match (quote, character) {
+                (Some(_), '\\') => drop(rest.next()),
+                (Some(open), _) => quote = quote.filter(|_| character != open),
+                (None, '"' | '\'') => quote = Some(character),
+                (None, '}' | '%') if rest.peek() == Some(&'}') && !is_bare => break,
+
+                (None, _) => {
+                    count += usize::from(
+                        "+-*/%~|.[(<>=".contains(character)
+                            || (character.is_whitespace() && rest.peek().is_some_and(|next| "aoi".contains(*next))),
+                    )
+                }
+            }
+            if count > MAX_OPERATORS {
+                break;
+            }
+        }
+        count
+    };
+    match tags.map(operators).any(|count| count > MAX_OPERATORS) {
+        true => Err(format!("an expression here has over {MAX_OPERATORS} operators; split it up, or do this in SQL")),
+        false => Ok(()),
+    }
+}
 
 /// Where a template's names come from. Only those that it reads are asked for.
 pub trait Scope {
@@ -63,6 +100,7 @@ impl std::fmt::Debug for Program {
 
 impl Program {
     pub fn expression(source: &str) -> Result<Self, String> {
+        check_length(source, true)?;
         let names = ENVIRONMENT.compile_expression(source).map_err(invalid)?.undeclared_variables(true);
         let code = Code::try_new(source.into(), |source| {
             let mut generator = CodeGenerator::new("template", source);
@@ -73,6 +111,7 @@ impl Program {
     }
 
     pub fn text(source: &str) -> Result<Self, String> {
+        check_length(source, false)?;
         let names = ENVIRONMENT.template_from_str(source).map_err(invalid)?.undeclared_variables(true);
         let code = Code::try_new(source.into(), |source| {
             let syntax = minijinja::syntax::SyntaxConfig::builder().keep_trailing_newline(true).build();
@@ -122,7 +161,18 @@ impl Program {
         let (mut text, blocks) = (String::new(), BTreeMap::new());
         let mut output = machinery::make_string_output(&mut text);
         let code = self.code.borrow_dependent();
-        let ran = machinery::eval(&ENVIRONMENT, code, root.clone(), &blocks, &mut output, target.auto_escape());
+        let reads_tables = self
+            .references
+            .iter()
+            .any(|reference| matches!(reference.root.as_str(), "rows" | "row" | "steps" | "events"));
+        let ran = machinery::eval(
+            if reads_tables { &TABLE_ENVIRONMENT } else { &ENVIRONMENT },
+            code,
+            root.clone(),
+            &blocks,
+            &mut output,
+            target.auto_escape(),
+        );
         drop(output);
         ran.and_then(|(result, mut state)| {
             let values = state.get_extension_mut::<BoundValues>().map(std::mem::take).unwrap_or_default();

@@ -10,6 +10,7 @@ use crate::{Problem, Span};
 const MAX_DEPTH: usize = 64;
 /// Counted with aliases expanded, so that a file cannot blow up.
 const MAX_NODES: usize = 1_000_000;
+const BYTES_A_NODE: usize = 64;
 const QUOTE_TEMPLATES: &str = r#"quote a template that starts a value or stands in { } or [ ]: "{{ x }}""#;
 
 struct Open {
@@ -41,8 +42,11 @@ pub fn parse(file: u32, source: &str) -> Result<Node, Problem> {
                 continue;
             }
             Event::Scalar { value, style, anchor_id, tag, .. } => {
+                // Long text counts as many values.
+                let before = nodes;
+                nodes += value.len() / BYTES_A_NODE;
                 let plain = matches!(style, ScalarStyle::Plain { .. }) && tag.is_none();
-                (Node::new(span, Shape::Scalar { text: value.into(), plain }), anchor_id, nodes)
+                (Node::new(span, Shape::Scalar { text: value.into(), plain }), anchor_id, before)
             }
             Event::Alias { anchor_id, .. } => {
                 let Some((node, size)) = anchors.get(&anchor_id) else {
@@ -98,7 +102,14 @@ fn depth(node: &Node) -> usize {
     }
 }
 
-fn syntax_problem(span: Span, info: &str, source: &str) -> Problem {
+fn syntax_problem(mut span: Span, info: &str, source: &str) -> Problem {
+    if info.contains("recursion limit") {
+        return Problem::error(span, format!("this nests more than {MAX_DEPTH} levels deep; flatten it"));
+    }
+    // The parser points at the text before the tab.
+    if let Some(at) = source[span.start..].find("\n\t").filter(|_| info.contains("tab")) {
+        span = Span::new(span.file, span.start + at + 1..span.start + at + 2);
+    }
     let line_start = source[..span.start].rfind('\n').map_or(0, |at| at + 1);
     let line = source[line_start..].lines().next().unwrap_or_default();
     let help = if line.trim_start_matches(' ').starts_with('\t') {

@@ -25,9 +25,9 @@ pub fn query(step: &Query, name: &str, context: &Context) -> Result<Output> {
                 || context.wanted.contains(&MAIN)
                 || Statement::of(&bound, Dialect::BigQuery).only_reads();
             let patience = &|| {
-                context.may_go_on().or_else(|halt| {
-                    if context.run.host.is_cancelled() { Err("cancelled".to_owned().into()) } else { Err(halt) }
-                })
+                context
+                    .may_go_on()
+                    .map_err(|halt| if context.run.host.is_cancelled() { "cancelled".to_owned().into() } else { halt })
             };
             let reply = jobs.query(Statement::of(&bound, Dialect::BigQuery), into.as_deref(), wants_rows, patience)?;
             outputs::check(&step.outputs, &jobs, context).map(|()| reply)?

@@ -55,12 +55,18 @@ fn cached<T: VisitMut>(cache: &Cache<T>, text: &str, rule: Rule<T>, remedy: &str
         return Ok(known.clone());
     }
     let invalid = |error: String| {
+        let error = error
+            .trim_start_matches("sql parser error: ")
+            .replace("Expected: EOF", "Expected: the end")
+            .replace("found: EOF", "found: the end");
+        let (error, place) = error.split_once(" at Line: ").unwrap_or((&error, ""));
+        let line = place.split(',').next().filter(|_| text.trim().contains('\n') && !place.is_empty());
+        let line = line.map(|line| format!(" in its line {line}")).unwrap_or_default();
+        let half =
+            ["GROUP", "ORDER"].into_iter().find(|word| error.to_uppercase().ends_with(&format!("FOUND: {word}")));
         format!(
-            "this is not valid SQL: {}; {remedy}",
-            error
-                .trim_start_matches("sql parser error: ")
-                .replace("Expected: EOF", "Expected: the end")
-                .replace("found: EOF", "found: the end")
+            "this is not valid SQL: {error}{line}; {}",
+            half.map_or(remedy.into(), |word| format!("write {word} BY, after the conditions"))
         )
     };
     let tokens =
