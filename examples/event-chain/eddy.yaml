@@ -35,3 +35,20 @@ workflows:
       - load: deliveries
       - filter: carrier = {{ params.carrier }} AND arrived > promised
       - export: "out/late_{{ params.carrier }}.csv"
+
+tests:
+  chases_a_carrier_that_was_late_twice:
+    when: { run: import_deliveries }
+    expect:
+      runs: { find_late_carriers: 1, list_late_deliveries: 1 }
+      snapshots: { deliveries: 8 }
+      events:
+        carrier_late: [{ carrier: Heron Freight, late: 2 }, { carrier: Tern Cargo, late: 1 }]
+      files:
+        out/late_Heron Freight.csv: [{ parcel: "00102" }, { parcel: "00105" }]
+        out/late_Tern Cargo.csv: null
+
+  once_is_forgiven:
+    when: { fire: carrier_late, with: { carrier: Tern Cargo, late: 1 } }
+    expect:
+      runs: { list_late_deliveries: 0 }

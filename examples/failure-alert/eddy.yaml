@@ -24,7 +24,8 @@ workflows:
   alert:
     params: { workflow: string, step: string | null, error: string }
     steps:
-      - retry: { attempts: 10, delay: 1m, backoff: 2 } # in case the mail server is down too
+      - id: send
+        retry: { attempts: 10, delay: 1m, backoff: 2 } # in case the mail server is down too
         email:
           to: on-call@chandlery.example
           subject: "{{ params.workflow }} failed"
@@ -41,3 +42,23 @@ workflows:
     steps:
       - read: data/stock.csv
       - validate: { rules: { counted: units >= 0 }, fail_below: 1 }
+
+tests:
+  a_failure_is_mailed:
+    when: { run: import_prices }
+    expect:
+      runs: { import_prices: { failed: 1 }, alert: { succeeded: 1 } }
+      mail: [{ to: on-call@chandlery.example, subject: import_prices failed, contains: prices.csv }]
+
+  a_success_is_not:
+    given:
+      files: { data/stock.csv: "item,units\nanchor,14\n" }
+    when: { run: check_stock }
+    expect: { status: succeeded, mail: 0 }
+
+  a_failed_alert_raises_no_alert:
+    given:
+      steps: { alert.send: { error: the mail server is down } }
+    when: { run: check_stock }
+    expect:
+      runs: { check_stock: { failed: 1 }, alert: { failed: 1 } }

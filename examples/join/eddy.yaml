@@ -46,3 +46,30 @@ workflows:
           WHERE r.month = {{ params.month }}
           ORDER BY r.route
       - export: "out/margins_{{ params.month }}.csv"
+
+tests:
+  reports_once_both_are_in:
+    when:
+      - { run: import_costs, params: { month: 2026-06 } }
+      - { run: import_revenue, params: { month: 2026-06 } }
+    expect:
+      files:
+        out/margins_2026-06.csv: |
+          route,margin
+          Oban-Mull,6249.75
+          Uig-Harris,-649.50
+
+  months_do_not_mix:
+    when:
+      - { run: import_revenue, params: { month: 2026-06 } }
+      - { run: import_costs, params: { month: 2026-07 } }
+    expect:
+      runs: { report_margins: 0 }
+
+  waits_only_a_week:
+    when:
+      - { run: import_revenue, params: { month: 2026-06 } }
+      - { advance: 8d }
+      - { run: import_costs, params: { month: 2026-06 } }
+    expect:
+      runs: { report_margins: 0 }

@@ -71,3 +71,32 @@ workflows:
               validate: { ruleset: shipment }
             - sql: SELECT * FROM checked.by_rule
       - export: out/in_one_step.csv
+
+tests:
+  by_events:
+    given: &two_depots
+      files:
+        data/shipments.csv: |
+          shipment,depot,customer,postcode,kilos
+          S-01,Dresden,Elbe Ceramics,01067,12.5
+          S-02,Dresden,Lausitz Glass,2625,8.2
+          S-03,,Harz Timber,38855,2200.0
+    when: { run: check_by_events }
+    expect:
+      runs: { pick_depot: 3, check_depot: 2 }
+      events: { depot_picked: [{ depot: Dresden }, { depot: null }] }
+      files:
+        out/by_events.csv: &results |
+          depot,rule,passed,failed
+          Dresden,has_customer,2,0
+          Dresden,postcode_ok,1,1
+          Dresden,weight_ok,2,0
+          ,has_customer,1,0
+          ,postcode_ok,1,0
+          ,weight_ok,0,1
+
+  in_one_step:
+    given: *two_depots
+    when: { run: check_in_one_step }
+    expect:
+      files: { out/in_one_step.csv: *results }

@@ -39,3 +39,24 @@ workflows:
           attach:
             - name: "landings_{{ run.date | add_days(-1) }}.xlsx"
           once_per: "{{ run.date }}" # a second run for the day sends nothing
+
+tests:
+  goes_out_at_seven:
+    now: 2026-09-15T05:30:00Z # 06:30 in Dublin
+    when: { advance: 1h }
+    expect:
+      mail:
+        - to: [managers@harbour.example, auction@harbour.example]
+          subject: "Landings on 14 Sep 2026: 21,470 kg"
+          contains: Killybegs
+          attachments: [landings_2026-09-14.xlsx]
+
+  goes_out_once_a_day:
+    when:
+      - { run: report_landings, date: 2026-09-15 }
+      - { run: report_landings, date: 2026-09-15 }
+    expect: { mail: 1 }
+
+  no_landings_no_mail:
+    when: { run: report_landings, date: 2026-01-01 }
+    expect: { mail: 0 }

@@ -42,3 +42,31 @@ workflows:
           FROM input
           ORDER BY country, rule_group, month
       - export: out/trend.csv
+
+tests:
+  shows_each_change:
+    when:
+      - { run: score_suppliers, date: 2026-01-31 }
+      - { run: score_suppliers, date: 2026-02-28 }
+    expect:
+      files:
+        out/to_fix_2026-02.csv:
+          - { supplier: Minho Crates, failed_rules: has_city }
+          - { supplier: Oulu Sensors, failed_rules: terms_ok }
+        out/trend.csv: |
+          country,rule_group,month,status,change
+          FI,payable,2026-01,green,
+          FI,payable,2026-02,red,-0.25
+          FI,reachable,2026-01,green,
+          FI,reachable,2026-02,green,0.00
+          PT,payable,2026-01,amber,
+          PT,payable,2026-02,green,0.10
+          PT,reachable,2026-01,red,
+          PT,reachable,2026-02,amber,0.25
+
+  a_month_counts_once:
+    when:
+      - { run: score_suppliers, date: 2026-01-30 }
+      - { run: score_suppliers, date: 2026-01-31 }
+    expect:
+      snapshots: { scores: 4 }

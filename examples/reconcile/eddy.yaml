@@ -22,3 +22,17 @@ workflows:
             Ledger only: diff.removed
             Different: diff.changed
             Repeated: diff.duplicates
+
+tests:
+  # A workbook is compared by its first sheet.
+  finds_the_fee_that_was_not_booked:
+    when: { run: reconcile }
+    expect:
+      files:
+        out/differences.xlsx: [{ reference: F-007, payee: Account fee }]
+
+  needs_the_reference:
+    given:
+      files: { data/bank.csv: "payee;amount\nSpa Water;18,20\n" }
+    when: { run: reconcile }
+    expect: { error: reference }

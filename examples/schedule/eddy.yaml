@@ -18,3 +18,14 @@ workflows:
       - filter: day >= {{ run.date | start_of_month }} AND day < {{ run.date }}
       - sql: SELECT site, sum(kwh) AS kwh FROM input GROUP BY site ORDER BY site
       - export: "out/usage_{{ run.date }}.csv"
+
+tests:
+  a_week_has_four_reports:
+    now: 2026-05-04T00:00:00Z # a Monday
+    when: { advance: 7d }
+    expect:
+      runs: { morning_report: 4 }
+      files:
+        out/usage_2026-05-04.csv: [{ site: Braga, kwh: 505.5 }, { site: Faro, kwh: 280.5 }]
+        out/usage_2026-05-06.csv: null
+        out/usage_2026-05-09.csv: null

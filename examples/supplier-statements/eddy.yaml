@@ -39,3 +39,25 @@ workflows:
                 once_per: "{{ item.supplier }} {{ params.month }}"
       - sql: SELECT supplier, sum(amount) AS amount, status FROM input GROUP BY supplier, status ORDER BY supplier
       - export: "out/statements_{{ params.month }}.csv"
+
+tests:
+  a_wrong_address_holds_up_no_other:
+    when: { run: send_statements, params: { month: 2026-08 } }
+    expect:
+      mail:
+        - { to: accounts@cordage.example, contains: "1,552.90", attachments: [statement_2026-08.xlsx] }
+        - { to: billing@paints.example, contains: "2,890.00" }
+        - { to: ledger@chain.example, contains: "5,125.75" }
+      files:
+        out/statements_2026-08.csv: |
+          supplier,status
+          Baltic Cordage,SENT
+          Hull & Deck Paints,SENT
+          Nordkette,SENT
+          Quay Timber,FAIL
+
+  a_second_run_sends_nothing:
+    when:
+      - { run: send_statements, params: { month: 2026-07 } }
+      - { run: send_statements, params: { month: 2026-07 } }
+    expect: { mail: 1 }

@@ -28,3 +28,22 @@ workflows:
       - export: out/stock.csv
       # Only once the run has committed: a file that fails stays in the inbox.
       - move: { path: "{{ params.path }}", to: out/done/ }
+
+tests:
+  a_new_count_replaces_the_last:
+    given:
+      files:
+        inbox/stock_bergen.csv: { from: data/stock_bergen.csv }
+        inbox/stock_tromso.csv: { from: data/stock_tromso.csv }
+        inbox/recount.csv: "item,units\nbuoy,1\n"
+    when:
+      - { fire: count_arrived, with: { path: inbox/stock_bergen.csv, warehouse: bergen } }
+      - { fire: count_arrived, with: { path: inbox/stock_tromso.csv, warehouse: tromso } }
+      - { fire: count_arrived, with: { path: inbox/recount.csv, warehouse: tromso } }
+    expect:
+      files:
+        out/stock.csv: |
+          item,units
+          anchor,14
+          buoy,121
+          rope,55
