@@ -61,7 +61,7 @@ def backlog(bench: Bench) -> None:
             return seconds
 
     size = f"{runs:,} queued runs"
-    with bench.project("soak") as project:
+    with bench.project("relay") as project:
         with serving(project.eddy, "--workers", "0") as server:
             seconds = asyncio.run(pile_up(project, server))
             result = f"accepted in {duration(seconds)}; {megabytes(disk_use(project.folder / '.eddy'))} on disk"

@@ -10,6 +10,8 @@ def test_streams_on_a_cluster_are_replicated(project, new_fleet, cluster, option
     fleet = new_fleet(project.define(JOBS), *options, nats=cluster)
     fleet.add("one")
     fleet.ended(fleet.start("quick"))
+    # The offer has gone through the queue, and was taken off it.
+    until(lambda: (state := cluster.stream("EDDY_WORK_fleet").state).last_seq and not state.messages)
     for stream in ["EDDY_fleet", "EDDY_WORK_fleet"]:
         assert cluster.stream(stream).config.num_replicas == replicas
 

@@ -1,10 +1,11 @@
 """Labels, the list of workers, tokens and stopping."""
 
 import ssl
+import time
 
 import pytest
 from fleet import JOBS
-from serving import until
+from serving import DEADLINE, until
 
 LABELLED = """
       special:
@@ -43,7 +44,9 @@ def test_the_servers_own_threads_heed_labels_and_a_lone_command_does_not(project
     fleet.ended(fleet.start("quick"))
     assert until(lambda: fleet.run(special).get("message"))
     fleet.server.stop()
-    new_fleet(project, "--label", "gpu", "--label", "london", threads=2).ended(special)
+    fleet.server.options += ("--label", "london")
+    fleet.server.start()
+    fleet.ended(special)
 
 
 def test_workers_are_listed_and_take_no_more_than_their_slots(fleet):
@@ -85,6 +88,18 @@ def test_a_run_that_outlasts_the_grace_moves_on_without_waiting_for_its_lease(pr
     fleet.open_gate()
     fleet.ended(run)
     assert fleet.commits() == 1
+
+
+def test_a_stopping_server_lets_a_workers_run_end_and_hands_out_no_other(fleet):
+    fleet.add("one", "--slots", 1)
+    run, other = fleet.start("long"), fleet.start("quick")
+    fleet.held()
+    fleet.server.process.terminate()
+    time.sleep(1)
+    assert fleet.server.process.poll() is None
+    fleet.open_gate()
+    assert fleet.server.process.wait(DEADLINE) == 0
+    assert [fleet.project.json("runs", "show", one)["status"] for one in [run, other]] == ["succeeded", "queued"]
 
 
 def test_a_workers_token_is_refused_on_every_other_call(fleet):

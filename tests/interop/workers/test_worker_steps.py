@@ -84,13 +84,17 @@ def test_a_secret_is_the_workers_own_and_never_reaches_the_server(project, smtp,
     assert b"open-sesame" not in state and "open-sesame" not in worker.log + fleet.server.log
 
 
-def test_a_log_can_be_read_while_its_step_runs_and_holds_each_line_once(project, new_fleet):
+def test_a_log_can_be_read_while_its_step_runs_and_holds_each_line_once(project, new_fleet, link_to):
     talking = HOLD.replace("echo $WHO", "echo line-1; echo $WHO").replace("; done", "; done; echo line-2 >&2")
     fleet = new_fleet(project.define(f"workflows: {{ talk: {{ steps: [shell: {talking}] }} }}"))
-    fleet.add("one")
+    link = link_to(fleet.server)
+    fleet.add("one", url=link.url)
     run = fleet.start("talk")
     until(lambda: "line-1" in project.eddy("runs", "logs", run).stdout)
+    link.loses_reply = lambda: True
     fleet.open_gate()
+    until(lambda: "line-2" in project.eddy("runs", "logs", run).stdout)
+    link.loses_reply = lambda: False
     fleet.ended(run)
     log = project.eddy("runs", "logs", run).stdout
     assert (log.count("line-1"), log.count("line-2")) == (1, 1)

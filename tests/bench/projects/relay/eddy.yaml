@@ -4,6 +4,7 @@ name: relay
 limits:
   idle_hops: 1000000000
   chain_runs: 1000000000
+  open_runs: 1000000000
 
 events:
   baton:

@@ -1,7 +1,8 @@
-# History goes almost at once, and the door stays open to a large backlog.
+# Each run saves a batch. History and old batches go almost at once.
 name: relay
 
 retention: { history: 4s }
+# A worker may fall behind the senders.
 limits: { open_runs: 1000000000 }
 
 events:
