@@ -1,0 +1,52 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { createContext, use } from "react";
+import { useApi } from "../../api/hooks";
+import type { Field } from "../../api/routes";
+import { type Entries, recordOf } from "../../pages/workflows/FieldInputs";
+import { useDraft } from "../draft/useDraft";
+import { asList, asMap, asString, type Data, mainOf, type Path } from "../yaml/data";
+
+/** The parameter values that previews run with. */
+export const SamplesContext = createContext<{ samples: Entries; setSamples: (samples: Entries) => void }>({
+  samples: {},
+  setSamples: () => undefined,
+});
+
+/** A step's position in each list around it. A handler's steps have none, as they cannot be previewed. */
+export function positionsOf([section, , ...rest]: Path) {
+  const isInBody = rest.every((key, at) => typeof key !== "number" || rest[at - 1] === "steps");
+  return section === "workflows" && isInBody ? rest.filter((key) => typeof key === "number") : undefined;
+}
+
+export function paramsOf(workflow?: Data): Record<string, Field> {
+  const fields = Object.entries(asMap(asMap(workflow).params)).map(([name, field]): [string, Field] => {
+    const { default: fallback, one_of, description } = asMap(field);
+    const type = asString(mainOf(field, "type"));
+    return [name, { type, default: fallback, one_of: asList(one_of), description: asString(description), keep: false }];
+  });
+  return Object.fromEntries(fields);
+}
+
+export function usePreview(workflow: string, step?: number[]) {
+  const api = useApi();
+  const { project, disk, edits, settled } = useDraft();
+  const { samples } = use(SamplesContext);
+  const fields = paramsOf(project.find("workflows", workflow)?.value);
+  return useQuery({
+    queryKey: [api.space, "preview", workflow, step, samples, settled, disk.map(({ digest }) => digest)],
+    queryFn: ({ signal }) =>
+      api.send(
+        "post",
+        "draft/preview",
+        {},
+        { edits: settled, workflow, step: step!, params: recordOf(fields, samples) },
+        { signal },
+      ),
+    // A position means something only in the text that it was taken from.
+    enabled: !!step && edits === settled,
+    placeholderData: keepPreviousData,
+    staleTime: 10_000,
+    gcTime: 10_000,
+    refetchOnWindowFocus: false,
+  });
+}

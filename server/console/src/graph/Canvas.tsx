@@ -1,0 +1,72 @@
+import { Background, Controls, MarkerType, ReactFlow } from "@xyflow/react";
+import "@xyflow/react/dist/base.css";
+import { useMemo } from "react";
+import { useWidth } from "../ui/useWidth";
+import { arrange, type Sketch, sketchOf } from "./layout";
+import type { DiagramProps } from "./model";
+import { edgeTypes, nodeTypes } from "./parts";
+
+const MARGIN = 28;
+const LEAST_READABLE_ZOOM = 0.7;
+const TALLEST = 620;
+
+/** Across where that stays readable, and otherwise whichever way shows it larger. */
+function fit(sketch: Sketch, width: number, height: number) {
+  const frame = { width: width - 2 * MARGIN, height: height - 2 * MARGIN };
+  const attempt = (direction: "LR" | "TB") => {
+    const plan = arrange(sketch, direction, frame);
+    return { ...plan, zoom: Math.min(1, frame.width / plan.width, frame.height / plan.height) };
+  };
+  const across = attempt("LR");
+  if (across.zoom >= LEAST_READABLE_ZOOM) return across;
+  const down = attempt("TB");
+  return down.zoom > across.zoom * 1.1 ? down : across;
+}
+
+export function Canvas({ label, boxes, arrows, height }: DiagramProps) {
+  const [ref, width] = useWidth();
+  const sketch = JSON.stringify(sketchOf(boxes, arrows));
+  const plan = useMemo(
+    () => width > 0 && fit(JSON.parse(sketch) as Sketch, width, height ?? TALLEST),
+    [sketch, width, height],
+  );
+  const needed = plan ? Math.max(170, plan.height * plan.zoom + 2 * MARGIN + 16) : 170;
+  return (
+    <div ref={ref} className="diagram" role="group" aria-label={label} style={{ height: height ?? needed }}>
+      {plan && (
+        <ReactFlow
+          // It is fitted anew when it changes much, and not when a count gains a digit.
+          key={`${width} ${boxes.length} ${Math.round(plan.width / 60)} ${plan.height}`}
+          nodes={boxes.map((box) => {
+            const { x, y, ...size } = plan.places.get(box.id)!;
+            return { id: box.id, type: "box", position: { x, y }, ...size, measured: size, data: { box } };
+          })}
+          edges={arrows.map((arrow, at) => ({
+            id: String(at),
+            source: arrow.from,
+            target: arrow.to,
+            type: "arrow",
+            markerEnd: { type: MarkerType.ArrowClosed, color: "var(--wire)", width: 14, height: 14 },
+            data: { arrow, route: plan.routes.get(at)! },
+          }))}
+          {...{ nodeTypes, edgeTypes }}
+          fitView
+          fitViewOptions={{ maxZoom: 1, padding: `${MARGIN}px` }}
+          minZoom={0.1}
+          nodesDraggable={false}
+          nodesConnectable={false}
+          nodesFocusable={false}
+          edgesFocusable={false}
+          elementsSelectable={false}
+          // Within a page, the wheel and a finger scroll the page.
+          panOnDrag={!!height || matchMedia("(pointer: fine)").matches}
+          zoomOnScroll={!!height}
+          preventScrolling={!!height}
+        >
+          <Background gap={18} />
+          <Controls showInteractive={false} orientation="horizontal" fitViewOptions={{ maxZoom: 1 }} />
+        </ReactFlow>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,1 @@
+export { default } from "../../server/console/eslint.config.js";
