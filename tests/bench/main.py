@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import authoring
 import engine
 import history
 import loops
@@ -22,6 +23,8 @@ from processes import execute
 
 WORKLOADS: dict[str, Callable[[Bench], None]] = {
     "start": engine.start,
+    "help": authoring.show_help,
+    "check": authoring.check_project,
     "chain": engine.chain,
     "burst": serve.burst,
     "nats-burst": serve.nats_burst,
