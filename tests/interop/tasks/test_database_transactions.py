@@ -2,6 +2,7 @@
 
 import pytest
 from flows import NO_DEBT, UNCHANGED, param, sql, transaction, write
+from serving import DEADLINE
 
 RESTOCK = sql("UPDATE stock SET units = units + 1")
 RESTOCKED = [("buoy", 10), ("rope", 5)]
@@ -91,6 +92,26 @@ def test_rollback_takes_a_watermark_with_it(flow, database):
 def test_failure_handler_writes_after_the_rollback(flow, database):
     flow.error(transaction(RESTOCK, {"fail": "no"}) | {"on_failure": [sql("INSERT INTO stock VALUES ('oar', 0)")]})
     assert database.stock() == [("buoy", 9), ("oar", 0), ("rope", 4)]
+
+
+@pytest.mark.parametrize("kind", ["transaction", "python"])
+def test_called_workflow_cannot_block_it(flow, database, background, kind):
+    code = "def run(context): context['conn'].execute('UPDATE stock SET units = 0')"
+    inner = flow.python(code, connection="db") if kind == "python" else transaction(RESTOCK)
+    flow.sections["workflows"]["inner"] = {"steps": [inner]}
+    flow.define(transaction(RESTOCK, {"call": "inner"}, {"fail": "no"}))
+    assert background("run", "work").wait(DEADLINE) in (1, 2) and database.stock() == UNCHANGED
+
+
+def test_handler_inside_cannot_block_it(flow, database, background):
+    flow.define(transaction(RESTOCK, {"fail": "no", "on_failure": [sql("UPDATE stock SET units = units")]}))
+    assert background("run", "work").wait(DEADLINE) in (1, 2) and database.stock() == UNCHANGED
+
+
+def test_sqlites_own_rollback_ends_it(flow, sqlite):
+    doomed = sql("INSERT OR ROLLBACK INTO stock VALUES ('rope', 1)") | {"on_error": "continue"}
+    flow.error(transaction(RESTOCK, doomed, RESTOCK))
+    assert sqlite.stock() == UNCHANGED
 
 
 def test_definition_errors(flow, sqlite):

@@ -100,6 +100,10 @@ def test_selected_parameters_keep_their_types(flow, postgres):
     assert flow.rows(sql(query)) == [{"n": 7, "earlier": True, "text": "a"}]
 
 
+def test_braces_of_the_sql_itself(flow, postgres):
+    assert flow.rows(sql("SELECT {% raw %}'{{1},{2}}'{% endraw %}::int[] AS grid")) == [{"grid": [[1], [2]]}]
+
+
 def test_function_bodies_are_not_split(flow, postgres):
     script = """
         CREATE FUNCTION one() RETURNS int LANGUAGE plpgsql AS $f$ BEGIN RETURN 1; END; $f$;

@@ -92,6 +92,7 @@ SAVED_FORMS = {
     "indented.sql": f"/* {prefixed('   ', HEADER).strip()} */ DELETE FROM stock",
     "document.sql": f"/*\n---\n{HEADER}---\n*/\nDELETE FROM stock",
     "braces.sql": SQL_FILE.replace("the stock.", "the {{ stock's {% rows"),
+    "glob.sql": SQL_FILE.replace("the stock.", "what in/*.csv filled."),
     "script.py": f"#!/usr/bin/env python3\n# coding: utf-8\n\nr'''{PYTHON_HEADER}'''\n{EMPTYING}",
 }
 
@@ -116,6 +117,7 @@ def test_file_as_people_save_it(flow, sqlite, task, name):
         ("t.sql", "DELETE FROM stock", 1, "header"),
         ("t.sql", f"/*\n{HEADER}*/\n", 1, "no SQL"),
         ("t.py", EMPTYING, 1, "header"),
+        ("t.sql", SQL_FILE + "SELECT '{{1,2},{3,4}}'", 7, "template"),
     ],
 )
 def test_problem_points_into_the_file(flow, task, name, text, line, named):
