@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from flows import HOSTILE, NO_DEBT, UNCHANGED, param, sql
+from flows import HOSTILE, NO_DEBT, UNCHANGED, param, sql, write
 
 EMPTYING = """
     def run(context):
@@ -182,6 +182,14 @@ def test_commit_as_sql_does_not_get_past_the_checks(flow, database):
     assert database.stock() == UNCHANGED
 
 
+def test_check_binds_values_as_an_sql_step_does(flow, database):
+    query = "SELECT 1 FROM times WHERE at = {{ params.at }} AND price + 0 = {{ params.price }} AND '%' IN {{ ['%'] }}"
+    outputs = [{"name": "times", "validation_queries": [query]}]
+    steps = flow.csv("at,price\n2027-01-31T09:30:00.5Z,10.50\n"), write("times")
+    params = {"at": param("datetime", "2027-01-31T09:30:00.5Z"), "price": param("decimal", "10.50")}
+    assert "gave 1 row" in flow.error(*steps, returning(flow, "1", connection="db", outputs=outputs), params=params)
+
+
 def test_executescript_does_not_commit(flow, sqlite):
     ending = "conn.executescript(\"INSERT INTO stock VALUES ('a;b', 1); INSERT INTO stock VALUES ('oar', -1);\")"
     assert "oar" in flow.error(flow.python(EMPTYING.format(ending), connection="db", outputs=NO_DEBT))
@@ -200,8 +208,14 @@ def test_transaction_block_of_psycopg_does_not_commit(flow, postgres):
 
 def test_swallowed_database_error_is_no_success(flow, postgres):
     ending = "import contextlib\n        with contextlib.suppress(Exception): conn.execute('SELECT 1 / 0')"
-    flow.error(flow.python(EMPTYING.format(ending), connection="db"))
+    assert "conn.rollback()" in flow.error(flow.python(EMPTYING.format(ending), connection="db"))
     assert postgres.stock() == UNCHANGED
+
+
+def test_work_goes_on_after_a_rollback(flow, database):
+    ending = "conn.rollback(); conn.execute('UPDATE stock SET units = 0')"
+    flow.run(flow.python(EMPTYING.format(ending), connection="db"))
+    assert database.stock() == [("buoy", 0), ("rope", 0)]
 
 
 def test_python_verifies_tls_too(flow, postgres, certificates):

@@ -3,6 +3,9 @@
 Standard input is a socket to eddy. Imports are put off until they are needed, as every step pays for them.
 """
 
+# It runs on the user's interpreter, which may be as old as 3.8.
+# ruff: noqa: B905, UP017
+
 from __future__ import annotations
 
 import os
@@ -11,7 +14,7 @@ import sys
 if sys.path[:1] == [""]:
     del sys.path[0]
 
-import json  # noqa: E402
+import json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +48,9 @@ def reader(tag: str) -> Callable[[str], Any]:
     import decimal
 
     def time(text: str) -> datetime.datetime:
-        return datetime.datetime.fromisoformat(text.replace("Z", "+00:00"))
+        """Before 3.11, Python reads no Z, and not every length of fraction."""
+        whole, _, fraction = text.rstrip("Z").partition(".")
+        return datetime.datetime.fromisoformat(f"{whole}.{fraction:0<6.6}{'+00:00' if text[-1] == 'Z' else ''}")
 
     others: dict[str, Any] = {"d": decimal.Decimal, "D": datetime.date.fromisoformat, "x": base64.b64decode}
     return others.get(tag, time)  # type: ignore[no-any-return]
@@ -97,7 +102,7 @@ def tagged(value: Any) -> str | None:
         return "x" + base64.b64encode(value).decode()
     if hasattr(value, "tolist"):
         return tagged(value.tolist())
-    if type(value).__str__ is object.__str__:
+    if type(value).__str__ is object.__str__:  # type: ignore[comparison-overlap]
         raise TypeError(f"a {type(value).__name__} cannot be a result; return dicts, lists, text, numbers or dates")
     return f"s{value}"
 
@@ -135,11 +140,20 @@ def send_result(result: Any) -> None:
         has_names = any(name is not None for name in frame.index.names)
         frame = frame.reset_index() if has_names else frame
         return send_table(frame.columns, frame.itertuples(index=False))
-    result = list(result) if hasattr(result, "__next__") else result
     if isinstance(result, list) and all(isinstance(row, dict) for row in result):
         names = list(dict.fromkeys(name for row in result for name in row))
         return send_table(names, (map(row.get, names) for row in result))
     send({"say": "value", "json": as_json(result)})
+
+
+def for_sqlite(cell: str | None) -> object:
+    """As eddy stores it."""
+    value = untagged(cell)
+    if cell and cell[0] == "Z":
+        return f"{value:%Y-%m-%dT%H:%M:%S.%fZ}"
+    if cell and cell[0] == "d" and len(cell[1:].strip("-0.").replace(".", "")) <= 15:
+        return float(value)
+    return value if cell is None or cell[0] in "ifbx" else cell[1:]
 
 
 def answer_queries(conn: Any) -> dict[str, Any]:
@@ -148,9 +162,9 @@ def answer_queries(conn: Any) -> dict[str, Any]:
         try:
             modules = (sys.modules.get(base.__module__.partition(".")[0]) for base in type(conn).__mro__)
             style = next((module.paramstyle for module in modules if hasattr(module, "paramstyle")), "qmark")  # type: ignore[union-attr]
-            values, cursor = list(map(untagged, message["values"])), conn.cursor()
+            convert = for_sqlite if style == "qmark" else untagged
+            values, cursor = list(map(convert, message["values"])), conn.cursor()
             if style == "qmark":
-                values = [value if isinstance(value, (int, float, bytes, type(None))) else str(value) for value in values]
                 cursor.execute(message["query"].replace("\0", "?"), values)
             else:
                 cursor.execute(message["query"].replace("%", "%%").replace("\0", "%s"), values)
@@ -171,11 +185,27 @@ def check_outputs(conn: Any) -> None:
 class Deferred:
     """Leaves the commit to eddy, which checks the outputs first."""
 
+    execute: Any
+
     def commit(self) -> None:
+        pass
+
+    def close(self) -> None:
         pass
 
     def __exit__(self, *_: object) -> None:
         pass
+
+    def rollback(self) -> None:
+        self.execute("ROLLBACK TO eddy_task")
+
+    def confirm(self) -> None:
+        """After an error that the code caught, a commit might keep only part of its work, or none."""
+        try:
+            self.execute("RELEASE eddy_task")
+        except Exception:  # noqa: BLE001
+            problem = "the transaction failed or ended before `run` returned"
+            raise SystemExit(f"{problem}; let database errors pass, or call `conn.rollback()` after one") from None
 
 
 def open_sqlite(path: str) -> tuple[Any, Callable[[], object]]:
@@ -199,9 +229,6 @@ def open_sqlite(path: str) -> tuple[Any, Callable[[], object]]:
         def executescript(self, script: str) -> Any:
             return self.cursor().executescript(script)
 
-        def rollback(self) -> None:
-            self.execute("ROLLBACK TO eddy_task")
-
     os.makedirs(os.path.dirname(path), exist_ok=True)
     conn = sqlite3.connect(path, timeout=7 * 86400, isolation_level=None, factory=Connection)
     for statement in ["PRAGMA foreign_keys = ON", "BEGIN IMMEDIATE", "SAVEPOINT eddy_task"]:
@@ -219,9 +246,10 @@ def open_postgres(database: dict[str, Any]) -> tuple[Any, Callable[[], object]]:
     try:
         import psycopg
     except ImportError:
-        raise SystemExit(f"{sys.executable} has no psycopg; install `psycopg[binary]`, or name a `connect` function") from None
+        remedy = "install `psycopg[binary]`, or name a `connect` function"
+        raise SystemExit(f"{sys.executable} has no psycopg; {remedy}") from None
 
-    class Connection(Deferred, psycopg.Connection[Any] if TYPE_CHECKING else psycopg.Connection):  # type: ignore[misc]
+    class Connection(Deferred, psycopg.Connection):
         pass
 
     conn = Connection.connect(database["url"], autocommit=True)
@@ -230,12 +258,14 @@ def open_postgres(database: dict[str, Any]) -> tuple[Any, Callable[[], object]]:
         # So that the server gives up a query once this process is killed.
         conn.execute("SET client_connection_check_interval = 500")
     conn.autocommit = False
-    conn.execute("SELECT 1")
+    # A held cursor's query runs at the commit. This one fails, so no commit succeeds until it is closed.
+    refusal = "current_setting('eddy commits after its checks, so remove the COMMIT')"
+    conn.execute(f"DECLARE eddy_guard CURSOR WITH HOLD FOR SELECT {refusal}; SAVEPOINT eddy_task")
 
     def commit() -> None:
-        # After an error that the code caught, a plain commit would roll back in silence.
-        conn.execute("SELECT 1")
+        conn.execute("CLOSE eddy_guard")
         psycopg.Connection.commit(conn)
+        psycopg.Connection.close(conn)
 
     return conn, commit
 
@@ -312,6 +342,9 @@ def main() -> None:
             import asyncio
 
             result = asyncio.run(result)
+        result = list(result) if hasattr(result, "__next__") else result
+        if isinstance(conn, Deferred):
+            conn.confirm()
         send_result(result)
         answer_queries(conn)
         commit()
