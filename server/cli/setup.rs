@@ -114,3 +114,7 @@ pub fn stop_signal() -> Result<impl Future<Output = ()>> {
         }
     })
 }
+
+pub fn label(text: &str) -> Result<String, &'static str> {
+    if eddy_spec::is_name(text) { Ok(text.into()) } else { Err("use up to 100 ASCII letters, digits, `_` and `-`") }
+}

@@ -32,7 +32,7 @@ pub(crate) struct DefinitionFile {
 }
 
 fn digest(text: &str) -> String {
-    tokens::hash(text.trim_start_matches('\u{feff}'))[..12].iter().map(|byte| format!("{byte:02x}")).collect()
+    tokens::hash(text)[..12].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn placeholder(name: &str) -> String {
@@ -170,8 +170,9 @@ impl Space {
         }
         // As late as can be, so that an edit on disk has no time to slip in.
         for edit in edits {
-            let now =
-                std::fs::read(self.dir.join(&edit.path)).ok().map(|bytes| digest(&String::from_utf8_lossy(&bytes)));
+            let now = std::fs::read(self.dir.join(&edit.path))
+                .ok()
+                .map(|bytes| digest(&Sources::decode(&bytes).unwrap_or_default()));
             if now != edit.base {
                 return Err(Refusal::conflict(format!(
                     "{} has changed on disk since this edit began; take up that change, or discard the draft",

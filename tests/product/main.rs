@@ -2,9 +2,11 @@
 
 mod crashes;
 mod definitions;
+mod fuzzing;
 mod harness;
 mod loops;
 mod nats;
 mod runs;
+mod simulation;
 mod snapshots;
 mod store_format;

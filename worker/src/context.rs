@@ -121,6 +121,9 @@ impl Context<'_> {
     /// Fails where the effect has begun before, and may not be repeated.
     pub fn refuse_repeat(&self) -> Result<()> {
         match self.effect_paths().iter().any(|path| self.run.job.journal.contains_key(path)) && !self.step.idempotent {
+            true if self.run.job.run.lease.is_some() => {
+                Err(self.unknown_outcome("eddy stopped or lost its worker while this step ran"))
+            }
             true => Err(self.unknown_outcome("eddy stopped while this step ran")),
             false => Ok(()),
         }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use eddy_spec::config::OnError;
 use eddy_spec::protocol::Entry;
+use eddy_spec::records::Assignment;
 use eddy_spec::records::{Status, StepRecord};
 use eddy_spec::{Block, Handlers, Occasion, Workflow};
 
@@ -121,6 +122,17 @@ impl Subject<'_> {
 }
 
 fn run_body(workflow: &Workflow, setting: Setting, input: Slot, result_wanted: bool) -> Result<Slot> {
+    if let Some(lease) = setting
+        .transaction
+        .run
+        .job
+        .run
+        .lease
+        .as_ref()
+        .filter(|lease| lease.losses >= Assignment::MAX_LOSSES && setting.path.is_empty())
+    {
+        return Err(format!("{} workers in a row were lost while they had this run, as when it runs them out of memory; look at their logs, and give it less to do", lease.losses).into());
+    }
     let is_missing = |name: &&String| setting.transaction.run.job.rehearsal.is_none() && std::env::var(name).is_err();
     let missing = Vec::from_iter(workflow.body.access.variables.iter().filter(is_missing).map(String::as_str));
     if !missing.is_empty() {

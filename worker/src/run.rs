@@ -184,9 +184,17 @@ impl<'a> Run<'a> {
             // The project's own files stay where they are.
             let (own, real): (Vec<_>, Vec<_>) =
                 files.iter().cloned().partition(|file| Path::new(&file.0).starts_with(&rehearsal.folder));
-            for (from, to) in real.iter().filter(|_| rehearsal.is_test()) {
-                _ = Path::new(to).parent().map(std::fs::create_dir_all).map(|_| std::fs::copy(from, to));
+            for (from, to) in &real {
+                if rehearsal.is_test() {
+                    _ = Path::new(to).parent().map(std::fs::create_dir_all).map(|_| std::fs::copy(from, to));
+                }
+                self.sandbox().hide(from)?;
             }
+            let moved = files
+                .iter()
+                .filter_map(|file| Path::new(&file.1).strip_prefix(&rehearsal.folder).ok())
+                .filter(|_| rehearsal.is_test());
+            rehearsal.seen().files.extend(moved.map(|path| path.to_string_lossy().into_owned()));
             return moves::carry_out(&own);
         }
         moves::carry_out(files)?;

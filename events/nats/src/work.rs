@@ -33,7 +33,8 @@ impl Bus {
 
     /// All workers of a queue share one consumer, so that each offer reaches one of them.
     pub async fn offers(&self, space: &str, queue: &str) -> Result<Offers, Error> {
-        let stream = self.jetstream.get_stream_no_info(self.work_queue(space).await?).await.map_err(failed)?;
+        let name = self.jetstream.stream_by_subject(format!("eddy.{space}.work.any")).await.map_err(failed)?;
+        let stream = self.jetstream.get_stream_no_info(name).await.map_err(failed)?;
         let config = pull::Config {
             durable_name: Some(queue.into()),
             filter_subject: format!("eddy.{space}.work.{queue}"),

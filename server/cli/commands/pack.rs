@@ -41,11 +41,14 @@ fn definitions(project: &Project) -> BTreeMap<String, Vec<u8>> {
         edits.insert(path.span, serde_json::json!(inside(path)).to_string());
     }
     for (span, name) in &project.secrets.written {
+        let is_default =
+            project.sources.text(Span { start: 0, end: span.start, ..*span }).trim_end().ends_with("default:");
+        let remedy = if is_default { "give it".into() } else { format!("set {name}") };
         output::note(&format!(
-            "the credential at {} is left out; set {name} where the project is unpacked",
+            "the credential at {} is left out; {remedy} where the project is unpacked",
             project.sources.place(*span)
         ));
-        edits.insert(*span, format!("{{ env: {name} }}"));
+        edits.insert(*span, if is_default { "\"\"".into() } else { format!("{{ env: {name} }}") });
     }
     let file = |(at, path): (u32, &str)| {
         let mut text = project.sources.file(at).1.to_owned();

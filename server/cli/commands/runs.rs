@@ -138,6 +138,7 @@ async fn show(global: &Global, id: &str) -> Result<Exit> {
             ("status", run.status.to_string()),
             ("chain", run.chain.number().to_string()),
             ("cause", or_blank(cause.or(run.cause.slot.map(|slot| format!("schedule, {slot}"))))),
+            ("worker", or_blank(run.lease.map(|lease| lease.worker))),
             ("date", run.date.to_string()),
             ("params", if run.params.is_empty() { String::new() } else { Value::from(run.params).to_string() }),
             ("started", or_blank(run.started_at.map(output::time))),

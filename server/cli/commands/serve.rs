@@ -27,7 +27,7 @@ pub struct Serve {
     #[arg(long)]
     workers: Option<usize>,
     /// What the server's own threads have, for workflows with `labels`
-    #[arg(long = "label", value_name = "LABEL", value_delimiter = ',')]
+    #[arg(long = "label", value_name = "LABEL", value_delimiter = ',', value_parser = setup::label)]
     labels: Vec<String>,
     /// How many seconds a silent remote worker keeps its runs
     #[arg(long, default_value_t = 10, value_name = "SECONDS", value_parser = clap::value_parser!(i64).range(1..=3600))]

@@ -25,7 +25,7 @@ pub struct Worker {
     #[arg(long, value_name = "FILE", env = "EDDY_SERVER_CA")]
     server_ca: Option<PathBuf>,
     /// What this worker has, for workflows with `labels`
-    #[arg(long = "label", value_name = "LABEL", value_delimiter = ',')]
+    #[arg(long = "label", value_name = "LABEL", value_delimiter = ',', value_parser = setup::label)]
     labels: Vec<String>,
     /// How many runs may execute at once [default: four a core, at least 8]
     #[arg(long)]
@@ -74,6 +74,7 @@ impl Worker {
             slots,
         };
         let (dirs, (bus, _)) = (self.dirs(&spaces)?, global.bus(&global.dir).await?);
+        let mut refusal = link.refusal.subscribe();
         let agent =
             spawn_blocking(move || Agent::start(link, profile, spaces, dirs)).await?.map_err(|error| anyhow!(error))?;
         let offers = bus.map(|bus| tokio::spawn(take_offers(agent.clone(), bus)));
@@ -83,7 +84,10 @@ impl Worker {
             output::line(&format!("worker {name} is ready"))
         }
 
-        stopped.await;
+        tokio::select! {
+        () = stopped => {}
+        Ok(reason) = refusal.wait_for(Option::is_some) => bail!(reason.clone().unwrap_or_default()),
+        }
         tracing::info!("draining; a second signal stops at once");
         offers.inspect(|offers| offers.abort());
         tokio::select! {

@@ -206,8 +206,9 @@ impl Engine {
                 run.started_at = Some(now);
             }
             if worker.is_some() || run.lease.is_some() {
-                let fence = run.lease.as_ref().map_or(0, |lease| lease.fence) + 1;
-                run.lease = Some(Box::new(Assignment { worker: worker.unwrap_or_default().into(), fence, commits: 0 }));
+                let (fence, losses) = run.lease.as_ref().map_or((1, 0), |lease| (lease.fence + 1, lease.losses));
+                run.lease =
+                    Some(Box::new(Assignment { worker: worker.unwrap_or_default().into(), fence, commits: 0, losses }));
             }
         });
         if is_first {
@@ -223,8 +224,8 @@ impl Engine {
         Some(Dispatch { project: self.chains[&run.chain.number()].project.clone(), run, previous_success_at })
     }
 
-    pub fn count_commit(&mut self, number: u64) {
-        self.change_run(number, Status::Running, |run| run.lease.iter_mut().for_each(|lease| lease.commits += 1));
+    pub fn change_lease(&mut self, number: u64, change: impl FnOnce(&mut Assignment)) {
+        self.change_run(number, Status::Running, |run| _ = run.lease.as_deref_mut().map(change));
     }
 
     pub fn open_run(&self, number: u64) -> Option<&Arc<Run>> {
@@ -337,6 +338,7 @@ impl Engine {
         self.change_run(number, Status::Queued, |run| {
             (run.error, run.started_at, run.finished_at) = (None, None, None);
             run.retries += 1;
+            run.lease.iter_mut().for_each(|lease| lease.losses = 0);
         });
         self.change_chain(chain, |chain| (chain.status, chain.finished_at) = (Status::Running, None));
         self.claim(number, false, now);

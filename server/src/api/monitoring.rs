@@ -64,6 +64,8 @@ async fn metrics(State(app): State<Arc<App>>, caller: Caller) -> Result<impl Int
             );
         }
         add("eddy_events_total", "Events ever recorded.", &own, core.engine.counters().events);
+        add("eddy_workers", "Remote workers that are heard from.", &own, core.workers.len() as u64);
+        add("eddy_leases_expired_total", "Runs that a silent worker has lost.", &own, core.expired_leases);
         add("eddy_open_runs", "Runs that are queued, running or waiting.", &own, core.engine.open_runs() as u64);
         add("eddy_running_runs", "Runs that have a worker.", &own, core.attempts.len() as u64);
         add("eddy_open_chains", "Chains that are going.", &own, core.engine.open_chains().len() as u64);

@@ -355,10 +355,7 @@ impl Host for Attempt {
             lines = vec![format!("the run's log is capped at {} MiB, and the rest is left out", MAX_LOG_BYTES >> 20)];
         }
         self.space.store.keep_pace();
-        self.space.update(|core, time| {
-            let key = Prefix::Log.number(self.number).number(time.as_nanosecond() as u64).number(before as u64);
-            core.changes.put_new(key, &Printed { time, step: step.into(), lines });
-        });
+        self.space.update(|core, time| core.log(self.number, before, Printed { time, step: step.into(), lines }));
     }
 
     fn now(&self) -> Timestamp {

@@ -22,6 +22,7 @@ use super::Space;
 use super::attempt::Attempt;
 use super::leases::Worker;
 use super::pool::Pool;
+use crate::history::Printed;
 use crate::refusal::Result;
 use crate::views::AuditEntry;
 
@@ -58,6 +59,7 @@ pub struct Core {
     pub workers: IndexMap<String, Worker>,
     /// How often they have asked for a run.
     pub claims: u64,
+    pub expired_leases: u64,
     /// Earlier definitions that chains still have, by digest.
     pub projects: HashMap<String, Weak<Project>>,
     /// By chain: who waits for its end.
@@ -80,7 +82,8 @@ impl Core {
         let names = store.scan(&Prefix::Meta.text("name")).map(|record| Ok(record?.1)).collect::<Result<_>>()?;
         let audit_entries =
             store.keys(&Prefix::Audit.key()).next_back().transpose()?.map_or(0, |last| last.number_at(0));
-        let (changes, attempts, workers, claims, projects, pool, waiters, ended, free_bytes) = Default::default();
+        let (changes, attempts, workers, claims, expired_leases, projects, pool, waiters, ended, free_bytes) =
+            Default::default();
         let (stream, stored_counters) = (broadcast::Sender::new(STREAM_BACKLOG), engine.counters());
         Ok(Self {
             engine,
@@ -91,6 +94,7 @@ impl Core {
             pool,
             workers,
             claims,
+            expired_leases,
             projects,
             waiters,
             stream,
@@ -107,6 +111,14 @@ impl Core {
         self.audit_entries += 1;
         let entry = AuditEntry { time, by: by.into(), action: action.into(), target: target.to_string() };
         self.changes.put(Prefix::Audit.number(self.audit_entries), &entry);
+    }
+
+    /// `position` tells apart lines of the same moment.
+    pub(super) fn log(&mut self, run: u64, position: usize, printed: Printed) {
+        self.changes.put_new(
+            Prefix::Log.number(run).number(printed.time.as_nanosecond() as u64).number(position as u64),
+            &printed,
+        );
     }
 
     /// One that outlives its run is listed under the run too.

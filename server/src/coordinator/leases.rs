@@ -5,15 +5,18 @@ use std::sync::Arc;
 
 use eddy_engine::suits;
 use eddy_events::IdRef;
+use eddy_spec::protocol::Entry;
 use eddy_spec::protocol::{Blobs, Commit, Host, Lease, Outcome};
+use eddy_spec::records::Assignment;
 use eddy_spec::records::{Fate, Run, Status};
 use eddy_spec::remote::{Answer, Ask, Call, Handover, Holds, Profile, Pulse, Standing, Ticket, queue_name};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::attempt::Attempt;
 use super::core::Core;
 use super::{Space, definitions};
+use crate::history::Printed;
 use crate::refusal::Result;
 use crate::views::WorkerView;
 
@@ -30,6 +33,25 @@ pub(super) struct Remote {
     worker: String,
     expires_at: Timestamp,
     held: HashMap<u64, Lease>,
+    logged: HashSet<u64>,
+    /// Heartbeats of its worker in a row that did not list it.
+    omissions: u32,
+}
+
+/// After this many, the answer that handed the run over is taken as lost.
+const MAX_OMISSIONS: u32 = 3;
+
+impl Remote {
+    fn new(fence: u32, worker: &str, expires_at: Timestamp) -> Self {
+        Self {
+            fence,
+            worker: worker.into(),
+            expires_at,
+            held: HashMap::default(),
+            logged: HashSet::default(),
+            omissions: 0,
+        }
+    }
 }
 
 impl Core {
@@ -39,8 +61,7 @@ impl Core {
             let (fence, expires_at) =
                 (dispatch.run.lease.as_ref().map_or(0, |lease| lease.fence), now + space.options.lease);
             let (attempt, _) = Attempt::begin(space, dispatch, self);
-            *attempt.remote.lock() =
-                Some(Remote { fence, worker: String::new(), expires_at, held: HashMap::default() });
+            *attempt.remote.lock() = Some(Remote::new(fence, "", expires_at));
         }
     }
 
@@ -51,7 +72,27 @@ impl Core {
         let mut expired = Vec::from_iter(self.attempts.values().filter(is_expired).cloned());
         expired.sort_by_key(|attempt| attempt.number);
         for attempt in expired {
-            tracing::warn!(space = space.name, run = attempt.number, "a worker has gone silent, so its run moves on");
+            let mut lost = Assignment::default();
+            self.engine.change_lease(attempt.number, |lease| {
+                lease.losses +=
+                    u32::from(attempt.remote.lock().as_ref().is_some_and(|remote| !remote.worker.is_empty()));
+                lost = lease.clone();
+            });
+            let text = format!("worker {} has gone silent, so the run moves on", lost.worker);
+            tracing::warn!(space = space.name, run = attempt.number, "{text}");
+            self.log(attempt.number, 0, Printed { time: now, step: String::new(), lines: vec![text] });
+            self.expired_leases += 1;
+            // By then even its handlers have been tried.
+            if lost.losses > 2 * Assignment::MAX_LOSSES {
+                attempt.end(
+                    self,
+                    Outcome::failure(format!(
+                        "{} workers in a row were lost with this run; look at their logs",
+                        lost.losses
+                    )),
+                    now,
+                );
+            }
             self.take_back(&attempt, now);
         }
     }
@@ -123,7 +164,20 @@ impl Space {
         self.run(IdRef::Number(ticket.run)).is_ok_and(|run| run.status == Status::Cancelled)
     }
 
-    fn pulse(&self, core: &Core, worker: &Profile, runs: Vec<Standing>, now: Timestamp) -> Pulse {
+    fn pulse(&self, core: &mut Core, worker: &Profile, runs: Vec<Standing>, now: Timestamp) -> Pulse {
+        let is_forgotten = |attempt: &&Arc<Attempt>| {
+            attempt.remote.lock().as_mut().filter(|remote| remote.worker == worker.id).is_some_and(|remote| {
+                remote.omissions =
+                    if runs.iter().any(|run| run.ticket.run == attempt.number) { 0 } else { remote.omissions + 1 };
+                remote.omissions >= MAX_OMISSIONS
+            })
+        };
+        Vec::from_iter(core.attempts.values().filter(is_forgotten).cloned())
+            .iter()
+            .for_each(|attempt| core.take_back(attempt, now));
+        if !core.workers.contains_key(&worker.id) {
+            self.offers.notify_one();
+        }
         let mut lost = Vec::new();
         for Standing { ticket, progress, steps } in runs {
             let Some(attempt) = core.holder(ticket) else {
@@ -142,6 +196,7 @@ impl Space {
         Pulse {
             lease_millis: self.lease_millis(),
             lost,
+            dir: self.dir.to_path_buf(),
             queues: queues.into_iter().collect(),
             has_work: core.engine.has_ready_runs(labels),
         }
@@ -163,8 +218,7 @@ impl Space {
             let ticket =
                 Ticket { run: attempt.number, fence: dispatch.run.lease.as_ref().map_or(0, |lease| lease.fence) };
             let expires_at = now + self.options.lease;
-            *attempt.remote.lock() =
-                Some(Remote { fence: ticket.fence, worker: worker.id.clone(), expires_at, held: HashMap::default() });
+            *attempt.remote.lock() = Some(Remote::new(ticket.fence, &worker.id, expires_at));
             return Ok(Answer::Run(Some(Box::new(Handover {
                 ticket,
                 lease_millis: self.lease_millis(),
@@ -224,8 +278,10 @@ impl Space {
             Ask::HasSucceeded { workflow, step, date } => {
                 attempt.has_succeeded(&workflow, &step, date).map_or_else(|_| lost(), Answer::Done)
             }
-            Ask::Log { step, lines } => {
-                attempt.log(&step, lines);
+            Ask::Log { number, step, lines } => {
+                if attempt.remote.lock().as_mut().is_some_and(|remote| remote.logged.insert(number)) {
+                    attempt.log(&step, lines);
+                }
                 Answer::Done(true)
             }
             Ask::Commit(number, commit) => self.update(|core, now| {
@@ -237,7 +293,14 @@ impl Space {
                 match core.holder(ticket) {
                     Some(_) if number <= done => return Answer::Done(true),
                     Some(_) if number == done + 1 && core.has_tables_of(&commit) => {
-                        core.engine.count_commit(ticket.run);
+                        let is_progress = !commit.writes.is_empty()
+                            || commit
+                                .journal
+                                .iter()
+                                .any(|entry| matches!(entry.1, Entry::Step(_) | Entry::Iteration(_)));
+                        core.engine.change_lease(ticket.run, |lease| {
+                            (lease.commits, lease.losses) = (number, if is_progress { 0 } else { lease.losses })
+                        });
                         attempt.commit_locked(core, commit, now);
                         return Answer::Done(true);
                     }

@@ -88,18 +88,23 @@ impl Space {
     /// carry on from their journal, on resume.
     pub(crate) async fn stop_runs(&self, grace: Duration) {
         self.core.lock().pool.is_stopping = true;
-        // Remote workers carry on, and find their runs again if the server is back in time.
-        let own = || {
-            Vec::from_iter(
-                self.core.lock().attempts.values().filter(|attempt| attempt.remote.lock().is_none()).cloned(),
-            )
+        // A thread may still be ending a cancelled run's step.
+        let is_busy = |with_remote: bool| {
+            let core = self.core.lock();
+            core.pool.threads > core.pool.idle || (with_remote && !core.attempts.is_empty())
         };
-        for limit in [grace, Duration::from_secs(2)] {
+        for (limit, with_remote) in [(grace, true), (Duration::from_secs(2), false)] {
             let until = tokio::time::Instant::now() + limit;
-            while !own().is_empty() && tokio::time::Instant::now() < until {
-                tokio::time::sleep(Duration::from_millis(5)).await;
+            while is_busy(with_remote) && tokio::time::Instant::now() < until {
+                tokio::time::sleep(Duration::from_millis(1)).await;
             }
-            own().iter().for_each(|attempt| attempt.interrupt());
+            // Remote workers carry on, and find their runs again if the server is back in time.
+            self.core
+                .lock()
+                .attempts
+                .values()
+                .filter(|attempt| attempt.remote.lock().is_none())
+                .for_each(|attempt| attempt.interrupt());
         }
     }
 }

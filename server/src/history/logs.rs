@@ -43,7 +43,11 @@ impl Space {
         failures.retain(|iteration| iteration.error.is_some());
         for record in self.store.scan::<Printed>(&Prefix::Log.number(run.number)) {
             let Printed { time, step, lines: printed } = record?.1;
-            lines.extend(printed.into_iter().map(|text| LogLine { time, step: Some(step.clone()), text }));
+            lines.extend(printed.into_iter().map(|text| LogLine {
+                time,
+                step: Some(step.clone()).filter(|step| !step.is_empty()),
+                text,
+            }));
         }
         for step in run.steps.iter().filter(|step| step.status != Status::Running) {
             let time = step.started_at + SignedDuration::from_micros(step.micros as i64);

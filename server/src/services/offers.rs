@@ -16,11 +16,12 @@ pub async fn run(space: Arc<Space>, bus: Bus) {
     let (mut trouble, mut has_queue, mut claims) = (Trouble::default(), false, 0);
     let mut open: VecDeque<(String, Instant)> = VecDeque::new();
     loop {
-        _ = tokio::time::timeout(
-            if open.is_empty() { Duration::from_secs(60) } else { OFFER_LIFETIME },
-            space.offers.notified(),
-        )
-        .await;
+        let woken = space.offers.notified();
+        if open.is_empty() {
+            woken.await
+        } else {
+            drop(tokio::time::timeout(OFFER_LIFETIME, woken).await)
+        }
         let (demand, claimed) = {
             let core = space.core.lock();
             (core.demand(), core.claims)
@@ -33,11 +34,11 @@ pub async fn run(space: Arc<Space>, bus: Bus) {
         let lacking = demand.iter().filter(|(queue, takers)| made.get(queue.as_str()).unwrap_or(&0) < takers);
         let lacking = Vec::from_iter(lacking.map(|wanted| wanted.0.clone()));
         let result = async {
+            if !has_queue {
+                bus.work_queue(&space.name).await?;
+                has_queue = true;
+            }
             for queue in lacking {
-                if !has_queue {
-                    bus.work_queue(&space.name).await?;
-                    has_queue = true;
-                }
                 bus.offer(&space.name, &queue).await?;
                 open.push_back((queue, Instant::now()));
                 space.offers.notify_one();

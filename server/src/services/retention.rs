@@ -119,6 +119,9 @@ impl Space {
             })?;
         }
         self.store.slots(Ledger::Chains, 0, false, |number, slot| {
+            if slot.status <= Status::Parked as u8 && number % 1024 != 0 {
+                return true;
+            }
             if slot.status == PURGING {
                 condemned.insert(number);
             }

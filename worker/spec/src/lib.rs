@@ -17,7 +17,7 @@ mod sources;
 mod template;
 mod yaml;
 
-pub use compile::{Review, task_header};
+pub use compile::{Review, is_name, task_header};
 pub use diagnostics::{Diagnostic, Diagnostics, Problem, Severity, Span};
 pub use project::{Access, Block, Handlers, Liveness, MAIN, Occasion, Project, Step, TableSource, Vars, Workflow};
 pub use sandbox::Sandbox;

@@ -119,6 +119,14 @@ pub struct Assignment {
     pub fence: u32,
     /// How many commits of this holder are in, so that a repeated one is known.
     pub commits: u64,
+    /// How many workers in a row have gone silent on it, with no progress between.
+    #[serde(default)]
+    pub losses: u32,
+}
+
+impl Assignment {
+    /// From here on the run is taken to be what kills them, and fails.
+    pub const MAX_LOSSES: u32 = 5;
 }
 
 impl Run {

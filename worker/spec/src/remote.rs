@@ -90,6 +90,7 @@ pub enum Ask {
         date: Date,
     },
     Log {
+        number: u64,
         step: String,
         lines: Vec<String>,
     },
@@ -123,6 +124,8 @@ pub struct Pulse {
     /// The work queues that this worker may take from.
     pub queues: Vec<String>,
     pub has_work: bool,
+    /// The project's folder on the server.
+    pub dir: PathBuf,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -48,9 +48,17 @@ impl Sandbox {
         Ok(overlay.join(real.strip_prefix(&self.dir).or(real.strip_prefix("/")).unwrap_or(&real)))
     }
 
+    /// Makes a project's file seem to be missing, by a link to nothing in its place.
+    pub fn hide(&self, path: &str) -> Result<(), String> {
+        let Some(place) = Some(self.to_write(path)?).filter(|_| self.overlay.is_some()) else { return Ok(()) };
+        let linked = std::fs::create_dir_all(place.parent().unwrap_or(&place))
+            .and_then(|()| std::os::unix::fs::symlink(".eddy-missing", &place));
+        linked.map_err(|error| format!("cannot hide {path}: {error}"))
+    }
+
     pub fn to_read(&self, path: &str) -> Result<PathBuf, String> {
         let written = self.to_write(path)?;
-        if self.overlay.is_none() || written.exists() { Ok(written) } else { self.resolve(path) }
+        if self.overlay.is_none() || written.symlink_metadata().is_ok() { Ok(written) } else { self.resolve(path) }
     }
 
     fn holds_state_or_secret(&self, real: &Path) -> bool {
@@ -104,6 +112,7 @@ impl Sandbox {
                 }
             }
         }
+        files.retain(|file| self.overlay.as_ref().is_none_or(|overlay| !overlay.join(file).is_symlink()));
         if files.is_empty() {
             Err(format!("{path} matches no file; check the pattern, which starts at the project's folder"))
         } else {

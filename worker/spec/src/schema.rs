@@ -129,6 +129,7 @@ fn loosen(schema: &mut Schema) {
         Some(Value::Array(types)) => types.contains(&json!(wanted)),
         other => other == Some(&json!(wanted)),
     };
+    let is_long = schema.remove("x-long").is_some();
     let scalar = json!({ "type": ["string", "number", "boolean"] });
     let short = if is(schema, "array") {
         let is_step =
@@ -143,9 +144,7 @@ fn loosen(schema: &mut Schema) {
         if required.is_empty() {
             schema.insert("type".into(), json!(["object", "null"]));
         }
-        first
-            .filter(|first| required.iter().all(|name| name == first) && schema.remove("x-long").is_none())
-            .map(|_| scalar)
+        first.filter(|first| required.iter().all(|name| name == first) && !is_long).map(|_| scalar)
     } else {
         None
     };

@@ -60,7 +60,8 @@ impl Secrets {
         };
         if let Some((span, text)) = setting.written()
             && !text.is_empty()
-            && (least == Secrecy::Certain || setting.secret == Some(true) || passwords(&text).next().is_some())
+            && (secrecy == Secrecy::Certain && (is_named_so || least == secrecy || setting.secret.is_some())
+                || passwords(&text).next().is_some())
         {
             self.written.push((span, format!("{owner}_{key}").to_ascii_uppercase().replace('-', "_")));
         }

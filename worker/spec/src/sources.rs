@@ -25,6 +25,14 @@ impl Sources {
         Self { files: [(PROJECT_FILE.into(), yaml.into())].into(), ..Self::default() }
     }
 
+    /// UTF-8, or what a byte-order mark says.
+    pub fn decode(bytes: &[u8]) -> io::Result<String> {
+        match encoding_rs::UTF_8.decode(bytes) {
+            (text, _, false) => Ok(text.into_owned()),
+            _ => Err(io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 text")),
+        }
+    }
+
     pub fn file(&self, index: u32) -> (&str, &str) {
         self.files.get_index(index as usize).map_or((PROJECT_FILE, ""), |(path, text)| (path, text))
     }
@@ -110,8 +118,7 @@ impl Loader<'_> {
             if full.metadata()?.len() > MAX_FILE_BYTES {
                 return Err(io::Error::other("it is larger than 16 MiB"));
             }
-            let text = std::fs::read_to_string(full)?;
-            self.sources.files.insert(path.into(), text.trim_start_matches('\u{feff}').into());
+            self.sources.files.insert(path.into(), Sources::decode(&std::fs::read(full)?)?);
         }
         let (index, _, text) = self.sources.files.get_full(path).ok_or(io::ErrorKind::NotFound)?;
         Ok((index as u32, text.clone()))

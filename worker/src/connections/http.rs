@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use eddy_spec::Project;
 use eddy_spec::config::{Api, Connection};
+use encoding_rs::Encoding;
 use jiff::Timestamp;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
 use reqwest::{Client, RequestBuilder, StatusCode};
 use url::Url;
 
@@ -22,6 +23,7 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(600);
 pub struct Account {
     pub client: Client,
     pub base: Option<Url>,
+    pub timeout: Duration,
     headers: HeaderMap,
     auth: Option<SignIn>,
 }
@@ -38,6 +40,12 @@ pub struct Response {
     pub body: Vec<u8>,
 }
 
+impl Response {
+    pub fn media_type(&self) -> String {
+        self.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default().to_lowercase()
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Policy {
     pub retries: u32,
@@ -50,6 +58,7 @@ pub struct Policy {
 pub struct Unanswered {
     pub reason: String,
     pub may_have_arrived: bool,
+    pub has_timed_out: bool,
 }
 
 /// Follows no redirects, so that no header reaches another origin.
@@ -92,7 +101,7 @@ impl Account {
             timeout,
             authorities(settings.optional("ca", &api.ca)?.map(|file| settings.0.dir.join(file)).as_deref())?,
         )?;
-        Ok(Self { client, base: Some(base), headers: headers.collect::<std::result::Result<_, _>>()?, auth })
+        Ok(Self { client, timeout, base: Some(base), headers: headers.collect::<std::result::Result<_, _>>()?, auth })
     }
 
     pub fn signed(&self, request: RequestBuilder) -> Result<RequestBuilder> {
@@ -103,6 +112,15 @@ impl Account {
             Some(SignIn::OAuth2(tokens)) => request.bearer_auth(tokens.current().map_err(|refusal| refusal.text)?),
             None => request,
         })
+    }
+
+    /// A server may echo the header that it was signed in with.
+    pub fn mask(&self, text: &str) -> String {
+        let request = self.signed(self.client.get("http://localhost")).ok().and_then(|request| request.build().ok());
+        let secret = request
+            .as_ref()
+            .and_then(|request| request.headers().get(AUTHORIZATION)?.to_str().ok()?.rsplit(' ').next());
+        secret.filter(|secret| secret.len() > 3).map_or(text.into(), |secret| text.replace(secret, "***"))
     }
 
     /// Tells whether a fresh token is worth a try.
@@ -122,6 +140,7 @@ impl Connections {
             Some(Connection::Http(api)) => Account::new(api, settings),
             _ => Ok(Account {
                 client: client(DEFAULT_TIMEOUT, Vec::new())?,
+                timeout: DEFAULT_TIMEOUT,
                 base: None,
                 headers: HeaderMap::new(),
                 auth: None,
@@ -139,7 +158,15 @@ async fn fetch(request: RequestBuilder, max_bytes: usize) -> reqwest::Result<Opt
         }
         body.extend_from_slice(&chunk);
     }
-    Ok(Some(Response { status: reply.status(), headers: std::mem::take(reply.headers_mut()), body }))
+    let mut response = Response { status: reply.status(), headers: std::mem::take(reply.headers_mut()), body };
+    let charset = response
+        .media_type()
+        .split_once("charset=")
+        .and_then(|(_, label)| Encoding::for_label(label.trim_matches('"').as_bytes()));
+    if let Some(charset) = charset.filter(|charset| *charset != encoding_rs::UTF_8) {
+        response.body = charset.decode(&response.body).0.into_owned().into_bytes();
+    }
+    Ok(Some(response))
 }
 
 fn retry_after(response: &Response) -> Option<Duration> {
@@ -177,6 +204,7 @@ pub fn send(
             || wanted > Some(LONGEST_RETRY_AFTER)
         {
             return Ok(result.map_err(|error| Unanswered {
+                has_timed_out: error.is_timeout(),
                 reason: explain(&error.without_url()),
                 may_have_arrived: !was_not_acted_on,
             }));

@@ -10,6 +10,7 @@ use base64::prelude::BASE64_STANDARD as BASE64;
 use eddy_events::Value;
 use eddy_spec::{Dialect, Statement};
 use eddy_tables::{Builder, Column, Kind, Table};
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
 use rusqlite::types::{Value as Stored, ValueRef};
@@ -27,13 +28,22 @@ pub struct Sqlite {
     must_stop: Arc<AtomicBool>,
 }
 
-fn failed(error: rusqlite::Error) -> Halt {
-    match error.to_string() {
-        text if text.contains("ON CONFLICT clause") => {
-            format!("{text}; create a unique index on the key's columns").into()
-        }
-        text => text.into(),
+fn describe(error: rusqlite::Error) -> String {
+    let text = if let rusqlite::Error::SqlInputError { msg, .. } = error { msg } else { error.to_string() };
+    if text.contains("ON CONFLICT clause") {
+        format!("{text}; create a unique index on the key's columns")
+    } else {
+        text
     }
+}
+
+fn failed(error: rusqlite::Error) -> Halt {
+    describe(error).into()
+}
+
+/// With every digit, so that the order of the texts is that of the times.
+fn instant(time: Timestamp) -> String {
+    format!("{time:.6}")
 }
 
 fn fits_a_float(decimal: &str) -> bool {
@@ -45,6 +55,7 @@ fn stored(value: &Value) -> Stored {
         Value::Null => Stored::Null,
         Value::Bool(truth) => Stored::Integer((*truth).into()),
         Value::Int(int) => Stored::Integer(*int),
+        Value::Instant(time) => Stored::Text(instant(*time)),
         Value::Binary(bytes) => Stored::Blob(bytes.clone()),
         _ if let Some(float) =
             value.as_float().filter(|_| value.as_decimal().is_none() || fits_a_float(&value.to_string())) =>
@@ -137,19 +148,17 @@ impl Queries for Sqlite {
             return Err("a script cannot open other files; declare a connection for each database".to_owned().into());
         }
         let mut values = Vec::new();
-        let mut bind = |value: &Value| {
-            values.push(stored(value));
-            "?"
-        };
         let text = statement.render(|used| match (used.membership, used.value) {
             (Some(is_negated), Value::List(items)) => {
-                format!(
-                    "{} ({})",
-                    if is_negated { "NOT IN" } else { "IN" },
-                    Vec::from_iter(items.iter().map(&mut bind)).join(", ")
-                )
+                let item =
+                    |item: &Value| if let Value::Instant(time) = item { instant(*time).into() } else { item.clone() };
+                values.push(stored(&Value::List(items.iter().map(item).collect())));
+                format!("{} (SELECT +value FROM json_each(?))", if is_negated { "NOT IN" } else { "IN" })
             }
-            _ => bind(used.value).into(),
+            _ => {
+                values.push(stored(used.value));
+                "?".into()
+            }
         });
         let query = |connection: &Connection| {
             let (mut prepared, before) = (connection.prepare(&text)?, connection.total_changes());
@@ -172,7 +181,7 @@ impl Queries for Sqlite {
         self.watched(patience, |connection| {
             query(connection).map_err(|error: rusqlite::Error| match statement.line {
                 1 => failed(error),
-                line => format!("line {line}: {error}").into(),
+                line => format!("line {line}: {}", describe(error)).into(),
             })
         })
     }
@@ -216,25 +225,25 @@ impl Session for Sqlite {
         let text = format!("INSERT INTO {} ({}) VALUES ({marks})", target.name, target.column_list());
         let is_text =
             |declared: &str| ["TEXT", "CHAR", "CLOB"].iter().any(|word| declared.to_uppercase().contains(word));
-        let columns = rows
-            .columns()
-            .iter()
-            .zip(&target.columns)
-            .map(|(column, (name, declared))| (column.kind(), name, is_text(declared)));
+        let columns = rows.columns().iter().zip(&target.columns).map(|(column, (name, declared))| {
+            (column.kind(), name, is_text(declared), kind_of(declared).is_some_and(Kind::is_number))
+        });
         let (columns, mut number) = (Vec::from_iter(columns), 0);
         self.watched(patience, |connection| {
             let mut insert = connection.prepare(&text).map_err(failed)?;
             rows.each_row(|cells| {
                 number += 1;
-                for (at, (cell, (kind, name, is_text))) in cells.iter().zip(&columns).enumerate() {
-                    let bytes;
+                for (at, (cell, (kind, name, is_text, is_number))) in cells.iter().zip(&columns).enumerate() {
+                    let (bytes, time);
                     let value = match (cell.as_deref(), kind) {
                         (None, _) => ValueRef::Null,
                         (Some(text), Kind::Binary) => {
                             bytes = BASE64.decode(text).unwrap_or_default();
                             ValueRef::Blob(&bytes)
                         }
-                        (Some(text), _) if *is_text => ValueRef::Text(text.as_bytes()),
+                        (Some(text), Kind::Instant) if let Ok(parsed) = text.parse() => { time = instant(parsed); ValueRef::Text(time.as_bytes()) }
+(Some(text), _) if *is_number && kind.is_text() && text.trim().parse::<f64>().is_err() => return Err(format!("row {number}: `{name}` holds numbers, and {text:?} is none; correct it, or filter such rows out").into()),
+(Some(text), _) if *is_text => ValueRef::Text(text.as_bytes()),
                         (Some(text), Kind::Bool) => ValueRef::Integer((text == "true").into()),
                         (Some(text), _) if kind.is_number() && let Ok(int) = text.trim().parse() => ValueRef::Integer(int),
                         (Some(text), Kind::Decimal(_)) if !fits_a_float(text) => {

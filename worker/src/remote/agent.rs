@@ -68,8 +68,8 @@ impl Agent {
             std::thread::sleep(if is_cut_off { interval / 5 } else { interval });
             let beaten = own.beat(false).map(|asked| interval = asked);
             match (&beaten, std::mem::replace(&mut is_cut_off, beaten.is_err())) {
-                (Err(error), false) => tracing::warn!("the server does not answer, and will be tried again: {error}"),
-                (Ok(()), true) => tracing::info!("the server answers again"),
+                (Err(error), false) => tracing::warn!("work is held up, and will be tried again: {error}"),
+                (Ok(()), true) => tracing::info!("work goes on"),
                 _ => {}
             }
         };
@@ -100,6 +100,14 @@ impl Agent {
                     continue;
                 }
             };
+            let dir = self.dirs.get(space).unwrap_or(&pulse.dir);
+            let missing = || {
+                format!(
+                    "the folder of `{space}`, {}, is not on this host; mount it there, or give `--project {space}=DIR`",
+                    dir.display()
+                )
+            };
+            interval = interval.and_then(|interval| if dir.is_dir() { Ok(interval) } else { Err(missing()) });
             let lease = Duration::from_millis(pulse.lease_millis);
             for host in hosts {
                 match pulse.lost.iter().find(|lost| lost.0 == host.ticket) {
@@ -161,7 +169,14 @@ impl Agent {
             self.hint(space);
         }
         let Handover { run, definitions, dir, state, previous_success_at, journal, .. } = handover;
-        let outcome = match self.project(space, definitions, self.dirs.get(space).unwrap_or(&dir)) {
+        let Ok(dir) = self.dirs.get(space).unwrap_or(&dir).canonicalize() else {
+            // Another worker may still have the folder.
+            host.finish(Outcome::interrupted(), None);
+            self.state.lock().hosts.retain(|other| !Arc::ptr_eq(other, &host));
+            std::thread::sleep(HEARTBEAT);
+            return (None, asked_at);
+        };
+        let outcome = match self.project(space, definitions, &dir) {
             Ok(Some(project)) => {
                 let job = Job {
                     project,
@@ -197,13 +212,7 @@ impl Agent {
         let Ok(Answer::Definitions(sources)) = self.transport.call(space, &Call::Definitions(key.1.clone())) else {
             return Ok(None);
         };
-        let dir = dir.canonicalize().map_err(|error| {
-            format!(
-                "cannot open the project's folder {}: {error}; mount it there, or give `--project {space}=DIR`",
-                dir.display()
-            )
-        })?;
-        let project = Arc::new(Project::from_sources(&dir, sources).map_err(|problems| problems.to_string())?);
+        let project = Arc::new(Project::from_sources(dir, sources).map_err(|problems| problems.to_string())?);
         if projects.len() == KEPT_DEFINITIONS {
             projects.shift_remove_index(0);
         }

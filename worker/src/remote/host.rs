@@ -28,7 +28,7 @@ pub struct RemoteHost {
     holds: Arc<Mutex<Holds>>,
     /// Read while a call is under way, and written to send changes to the holds, which must arrive before all that follows.
     order: parking_lot::RwLock<()>,
-    last_hold: AtomicU64,
+    numbers: AtomicU64,
     commits: AtomicU64,
     shown: Mutex<(Option<Progress>, Option<Vec<StepRecord>>)>,
 }
@@ -43,7 +43,7 @@ impl Drop for Hold {
 
 impl RemoteHost {
     pub fn new(transport: Arc<dyn Transport>, space: &str, handover: &Handover, asked_at: Instant) -> Self {
-        let (is_lost, is_cancelled, holds, order, last_hold, commits, shown) = Default::default();
+        let (is_lost, is_cancelled, holds, order, numbers, commits, shown) = Default::default();
         let valid_until = (asked_at + Duration::from_millis(handover.lease_millis)).into();
         Self {
             transport,
@@ -54,7 +54,7 @@ impl RemoteHost {
             is_cancelled,
             holds,
             order,
-            last_hold,
+            numbers,
             commits,
             shown,
         }
@@ -73,7 +73,13 @@ impl RemoteHost {
 
     pub(super) fn lose(&self, is_cancelled: bool) {
         self.is_cancelled.fetch_or(is_cancelled, Ordering::Relaxed);
-        self.is_lost.store(true, Ordering::Release);
+        if !self.is_lost.swap(true, Ordering::AcqRel) && !is_cancelled {
+            tracing::warn!(
+                space = self.space,
+                run = self.ticket.run,
+                "the lease has ended, so the run's steps are stopped here"
+            );
+        }
     }
 
     /// Tries once, and again for as long as the lease lasts.
@@ -107,7 +113,7 @@ impl RemoteHost {
     }
 
     fn hold(&self) -> Hold {
-        Hold(self.last_hold.fetch_add(1, Ordering::Relaxed), self.holds.clone())
+        Hold(self.numbers.fetch_add(1, Ordering::Relaxed), self.holds.clone())
     }
 
     /// Ends the attempt, and with `next` takes another run in the same call.
@@ -184,7 +190,7 @@ impl Host for RemoteHost {
     }
 
     fn log(&self, step: &str, lines: Vec<String>) {
-        _ = self.ask(Ask::Log { step: step.into(), lines });
+        _ = self.ask(Ask::Log { number: self.numbers.fetch_add(1, Ordering::Relaxed), step: step.into(), lines });
     }
 
     fn now(&self) -> Timestamp {

@@ -17,6 +17,8 @@ pub struct Link {
     client: Client,
     url: String,
     token: String,
+    /// Why the server will have nothing more to do with this worker.
+    pub refusal: tokio::sync::watch::Sender<Option<String>>,
 }
 
 pub struct Failure {
@@ -31,7 +33,7 @@ impl Link {
             return Err(format!("`{url}` is not a server's address; write it like https://eddy.example.com:7370"));
         }
         let client = http::client(CALL_TIMEOUT, authorities(ca)?)?;
-        Ok(Self { client, url: format!("{}/api/v1", url.trim_end_matches('/')), token })
+        Ok(Self { client, url: format!("{}/api/v1", url.trim_end_matches('/')), token, refusal: Default::default() })
     }
 
     fn exchange(&self, request: RequestBuilder) -> Result<bytes::Bytes, Failure> {
@@ -50,6 +52,9 @@ impl Link {
         let problem: Json = serde_json::from_slice(&body).unwrap_or_default();
         let reason =
             problem["detail"].as_str().map_or(format!("the server answered {status}; check --server"), String::from);
+        if matches!(status.as_u16(), 401 | 403 | 426) {
+            self.refusal.send_replace(Some(reason.clone()));
+        }
         Err(Failure { reason, is_refusal: status.is_client_error() })
     }
 

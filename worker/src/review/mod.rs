@@ -11,11 +11,9 @@ use eddy_tables::{Column, Table};
 
 /// A snapshot's columns may come from another's, and those from a third's.
 const MAX_ROUNDS: usize = 6;
-/// Calls within calls multiply.
-const MAX_STEPS: usize = 2_000_000;
 
 /// What is known of a table's columns.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 enum Shape {
     #[default]
     Unknown,
@@ -114,6 +112,11 @@ impl Level<'_> {
         let Some(at) = eddy_spec::find_column(self.block.steps.iter().map(|step| step.id.as_str()), id) else {
             return self.outer?.named(name);
         };
+        if wanted != MAIN
+            && !self.block.steps[at].action.outputs().iter().any(|output| output.eq_ignore_ascii_case(wanted))
+        {
+            return None;
+        }
         let found = self.outputs[at].iter().flatten().find(|output| output.0.eq_ignore_ascii_case(wanted));
         Some(found.map(|output| output.1.clone()).unwrap_or_default())
     }
@@ -126,12 +129,13 @@ struct Review<'a> {
     snapshots: HashMap<&'a str, Shape>,
     saved: HashMap<&'a str, Shape>,
     problems: BTreeSet<Problem>,
-    steps: usize,
+    /// What each workflow has given for each input in this round, as calls within calls multiply.
+    results: HashMap<(*const Workflow, Shape), Shape>,
 }
 
 pub fn columns(project: &Project) -> Vec<Problem> {
-    let (snapshots, saved, problems, steps) = Default::default();
-    let mut review = Review { project, files: files::Files::new(project), snapshots, saved, problems, steps };
+    let (snapshots, saved, problems, results) = Default::default();
+    let mut review = Review { project, files: files::Files::new(project), snapshots, saved, problems, results };
     let writers = Vec::from_iter(project.workflows.values().filter(|workflow| !workflow.body.access.saves.is_empty()));
     review.snapshots.extend(
         writers.iter().flat_map(|workflow| &workflow.body.access.saves).map(|name| (name.as_str(), Shape::Pending)),
@@ -139,6 +143,7 @@ pub fn columns(project: &Project) -> Vec<Problem> {
     let mut is_settled = false;
     for _ in (0..MAX_ROUNDS).take_while(|_| !writers.is_empty()) {
         writers.iter().for_each(|workflow| drop(review.workflow(workflow, Shape::Unknown)));
+        review.results.clear();
         let saved = std::mem::take(&mut review.saved);
         is_settled = std::mem::replace(&mut review.snapshots, saved) == review.snapshots;
         if is_settled {
@@ -153,8 +158,13 @@ pub fn columns(project: &Project) -> Vec<Problem> {
 
 impl<'a> Review<'a> {
     fn workflow(&mut self, workflow: &'a Workflow, input: Shape) -> Shape {
+        let key = (std::ptr::from_ref(workflow), input.clone());
+        if let Some(known) = self.results.get(&key) {
+            return known.clone();
+        }
         let result = self.block(&workflow.body, workflow, input, Shape::Unknown, None);
         self.note_saves_in(workflow.handlers.all_steps());
+        self.results.insert(key, result.clone());
         result
     }
 
@@ -176,7 +186,7 @@ impl<'a> Review<'a> {
         outer: Option<&Level>,
     ) -> Shape {
         // A list with errors has lost steps.
-        if block.liveness(false).is_empty() || self.steps > MAX_STEPS {
+        if block.liveness(false).is_empty() {
             self.note_saves_in(block.all_steps());
             return Shape::Unknown;
         }
@@ -195,7 +205,7 @@ impl<'a> Review<'a> {
                 None => outputs.push((MAIN, input)),
             }
             self.note_saves_in(step.handlers.all_steps());
-            (level.outputs[at], self.steps, first) = (Some(outputs), self.steps + 1, first + usize::from(at == first));
+            (level.outputs[at], first) = (Some(outputs), first + usize::from(at == first));
         }
         level.shape(Some(TableSource { up: 0, step: block.steps.len() - 1, output: MAIN }))
     }

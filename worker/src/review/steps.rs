@@ -63,10 +63,10 @@ impl<'a> Review<'a> {
                     !tables.is_open.get() || error.contains("did you mean") || !error.contains("there is no column");
                 let name = error.strip_prefix("there is no function ").or(error.split('`').nth(1)).unwrap_or_default();
                 let name = name.split(';').next().unwrap_or_default().rsplit('.').next().unwrap_or_default();
-                if is_sure
-                    && ["column `", "table `", "function "]
-                        .iter()
-                        .any(|what| error.starts_with(&format!("there is no {what}")))
+                let is_unknown = ["column `", "table `", "function "]
+                    .iter()
+                    .any(|what| error.starts_with(&format!("there is no {what}")));
+                if is_sure && (is_unknown || error.contains("can differ within a group") || error.contains("could be"))
                 {
                     let place = if sql.span.file == u32::MAX {
                         level.workflow.span
@@ -126,7 +126,13 @@ impl<'a> Review<'a> {
             Action::Compare(compare) => {
                 let other = level.named(&compare.against).unwrap_or_default();
                 [input, &other].into_iter().for_each(|shape| self.need_all(shape, &compare.key, span, "`key` names"));
-                return vec![(MAIN, Shape::Unknown), ("added", input.clone().opened()), ("removed", other.opened())];
+                let before = input.names().into_iter().flatten().map(|name| format!("{name}_before"));
+                return vec![
+                    (MAIN, Shape::Unknown),
+                    ("changed", input.with(before.chain(["changed_columns".into()]))),
+                    ("added", input.clone().opened()),
+                    ("removed", other.opened()),
+                ];
             }
             Action::Save(save) => {
                 self.need_all(input, &save.key, span, "`key` names");
@@ -230,7 +236,7 @@ impl<'a> Review<'a> {
             ("passed", rows.clone()),
             ("failed", rows),
             ("by_rule", summary(&["rule", "passed", "failed", "pass_rate"])),
-            ("by_rule_group", summary(&["passed", "failed", "pass_rate", "status"]).opened()),
+            ("by_rule_group", summary(&["rule_group", "passed", "failed", "pass_rate", "status"])),
         ]
     }
 }

@@ -25,6 +25,9 @@ impl Review<'_> {
             Some(name) => level.named(name.strip_suffix(".rows").unwrap_or(name)).unwrap_or_default(),
             None => input.clone(),
         };
+        if step.condition.as_ref().is_some_and(|condition| condition.source().contains("defined")) {
+            return;
+        }
         let row = if step.action.works_per_row() { input } else { &level.row };
         let spans = step
             .action
@@ -51,6 +54,8 @@ impl Review<'_> {
                     == 1
             });
             records.retain(|record| record.1.names().is_some());
+            // Loops further out add their own names.
+            records.push(("item", level.row.clone().opened()));
             for tag in TAG.find_iter(text) {
                 let span = eddy_spec::Span { start: span.start + tag.start(), ..span };
                 for found in OF_A_TABLE

@@ -62,8 +62,7 @@ pub fn stand_in(rehearsal: &Rehearsal, context: &Context) -> Result<Option<Outpu
         }
         Action::Http(http) => (true, http.only_reads()),
         Action::Write(_) | Action::Shell(_) | Action::Python(_) | Action::Await(_) => (true, false),
-        Action::Email(_) => (false, false),
-        _ => return Ok(None),
+        _ => (false, false),
     };
     let given = rehearsal.next_stand_in(workflow, &step.id);
     let field = |name: &str| if let Some(Value::Map(fields)) = &given { fields.get(name) } else { None };

@@ -100,7 +100,10 @@ impl Played {
     }
 
     fn file(&self, name: &str, expected: &Data) -> Option<String> {
-        let bytes = self.sandbox.to_write(name).ok().and_then(|path| std::fs::read(path).ok());
+        let is_written = |path: &std::path::PathBuf| {
+            self.rehearsal.seen().files.iter().any(|file| self.sandbox.to_write(file).as_ref() == Ok(path))
+        };
+        let bytes = self.sandbox.to_write(name).ok().filter(is_written).and_then(|path| std::fs::read(path).ok());
         let written =
             || eddy_events::suggest(name, indexmap::IndexSet::<String>::from_iter(self.rehearsal.seen().files.clone()));
         match (bytes, &expected.value, expected.field("contains")) {

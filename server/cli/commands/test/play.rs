@@ -10,7 +10,6 @@ use eddy_spec::protocol::Upload;
 use eddy_spec::rehearsal::Rehearsal;
 use eddy_spec::{Name, Project, Sandbox};
 use eddy_worker::Worker;
-use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 
 const START: &str = "2027-01-01T00:00:00Z";
@@ -23,15 +22,11 @@ pub struct Played {
     _folder: tempfile::TempDir,
 }
 
-fn record(given: &IndexMap<Name, Data>) -> Record {
-    given.iter().map(|(name, data)| (name.text.clone(), data.value.clone())).collect()
-}
-
 pub fn play(project: &Arc<Project>, case: &Test) -> Result<Played> {
     let mut project = project.clone();
     if !case.given.vars.is_empty() {
         let mut own = Project::from_sources(&project.dir, project.sources.clone())?;
-        own.vars.set(record(&case.given.vars));
+        own.vars.set(Data::record(&case.given.vars));
         project = own.into();
     }
     let now = match Value::parse_time(case.now.as_deref().unwrap_or(START)) {
@@ -64,6 +59,10 @@ impl Played {
 
     fn set_up(&self, given: &Given) -> Result<()> {
         for (name, file) in &given.files {
+            if file.value.is_null() {
+                self.sandbox.hide(name).map_err(|error| anyhow!("{}: {error}", self.at(name)))?;
+                continue;
+            }
             let bytes = match (file.field("from"), &file.value) {
                 (Some(from), _) => std::fs::read(self.project.dir.join(from.to_string()))
                     .with_context(|| format!("{}: cannot read {from}", self.at(name)))?,
@@ -98,7 +97,7 @@ impl Played {
         if let Some(workflow) = &when.run {
             let params = check_record(
                 &self.project.workflows[&workflow.text].params,
-                record(&when.params),
+                Data::record(&when.params),
                 Coercion::Lenient,
                 Extras::Refuse,
             );
@@ -110,7 +109,9 @@ impl Played {
             self.stage.start(workflow, params.with_context(|| self.at(workflow))?, date, None)?;
         }
         if let Some(event) = &when.fire {
-            self.stage.fire(event, self.payload(event, record(&when.with)), None).with_context(|| self.at(event))?;
+            self.stage
+                .fire(event, self.payload(event, Data::record(&when.with)), None)
+                .with_context(|| self.at(event))?;
         }
         Ok(when.advance.map_or_else(|| self.stage.settle(), |length| self.stage.advance(length.0))?)
     }

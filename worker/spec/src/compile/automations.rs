@@ -100,7 +100,22 @@ impl Compiler<'_> {
             let is_given = |param: &str| {
                 written.with.contains_key(param) || fields.as_ref().is_none_or(|all| all.contains_key(param))
             };
-            self.check_required(&owner, &params, written.run.span, is_given);
+            let others =
+                Vec::from_iter(fields.iter().flat_map(Fields::keys).filter(|field| !params.contains_key(*field)));
+            let near = |param: &str| eddy_events::closest(param, &others);
+            for (param, near) in params
+                .iter()
+                .filter(|param| param.1.default.is_none() && !is_given(param.0))
+                .filter_map(|param| Some((param.0, near(param.0)?)))
+            {
+                self.error(
+                    written.run.span,
+                    format!(
+                        "{owner} needs `{param}`, and the event has `{near}`; spell them alike, or give it under `with`"
+                    ),
+                );
+            }
+            self.check_required(&owner, &params, written.run.span, |param| is_given(param) || near(param).is_some());
         }
         Some(Automation {
             name: name.text.clone(),

@@ -1,6 +1,6 @@
 //! Checks the names and shapes in the cases for `eddy test`.
 
-use eddy_events::{Value, suggest};
+use eddy_events::{Coercion, Extras, Fields, Value, check_record, suggest};
 use indexmap::IndexMap;
 
 use super::{Compiler, find};
@@ -44,10 +44,20 @@ impl Compiler<'_> {
 
     fn when(&mut self, node: &Node) -> Option<When> {
         let when: When = self.read(node)?;
+        if let Some(date) = when.date.as_ref().filter(|date| date.parse::<jiff::civil::Date>().is_err()) {
+            self.error(date.span, format!("`{date}` is not a date; write it like 2027-01-31"));
+        }
         match (&when.run, &when.fire, when.advance) {
-            (Some(workflow), None, None) if when.with.is_empty() => drop(self.workflow(workflow)),
-            (None, Some(event), None) if when.params.is_empty() && !event.contains('/') => {
-                find(&self.events, "event", event, &mut self.problems);
+            (Some(name), None, None) if when.with.is_empty() => {
+                let params = self.workflow(name)?.params.clone();
+                self.check_values(name, &params, &when.params, Extras::Refuse);
+            }
+            (None, Some(name), None) if when.params.is_empty() && !name.contains('/') => {
+                // A watch adds most of its fields itself.
+                let event = find(&self.events, "event", name, &mut self.problems).filter(|event| event.watch.is_none());
+                event
+                    .map(|event| event.fields.clone())
+                    .inspect(|fields| self.check_values(name, fields, &when.with, Extras::Keep));
             }
             (None, Some(_), None) | (None, None, Some(_)) if when.params.is_empty() => {}
             _ => {
@@ -55,6 +65,15 @@ impl Compiler<'_> {
             }
         }
         Some(when)
+    }
+
+    fn check_values(&mut self, owner: &Name, fields: &Fields, given: &IndexMap<Name, Data>, extras: Extras) {
+        if let Err(error) = check_record(fields, Data::record(given), Coercion::Lenient, extras) {
+            self.error(
+                given.get_key_value(error.field.as_str()).map_or(owner.span, |given| given.0.span),
+                format!("`{owner}`: {error}"),
+            );
+        }
     }
 
     fn check_keys(&mut self, data: &Data, known: &[&str]) {

@@ -38,6 +38,7 @@ pub(crate) use automations::{WrittenAutomation, WrittenPattern};
 pub(crate) use block::Common;
 pub(crate) use fields::{WrittenEvent, WrittenField};
 pub(crate) use sections::Defaults;
+pub use sections::is_name;
 pub use task_header::task_header;
 pub(crate) use workflows::WrittenWorkflow;
 
@@ -204,8 +205,14 @@ impl Compiler<'_> {
 
     /// Compiles a file that a step names, such as a query or a mail's body.
     fn compile_file<T>(&mut self, path: &Name, compile: impl Fn(&str, Span) -> Result<T, String>) -> Option<T> {
-        let text = (self.loader.read(path))
-            .map_err(|error| format!("cannot read {path}: {error}; paths start at the project's folder"));
+        let text = (self.loader.read(path)).map_err(|error| {
+            let remedy = if error.kind() == std::io::ErrorKind::InvalidData {
+                "save it as UTF-8"
+            } else {
+                "paths start at the project's folder"
+            };
+            format!("cannot read {path}: {error}; {remedy}")
+        });
         self.sections.note_path(path, &self.loader);
         let compiled = text.and_then(|(file, text)| compile(&text, Span::new(file, 0..text.len())));
         compiled.map_err(|error| self.error(path.span, error)).ok()

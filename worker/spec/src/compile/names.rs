@@ -30,6 +30,11 @@ impl Names {
 
 impl Compiler<'_> {
     pub(super) fn check_names(&mut self, references: &[&Reference], span: Span, names: &Names) {
+        // In a text of several lines, the name itself is pointed at.
+        let place = |compiler: &Self, name: &str| {
+            let sources = &compiler.loader.sources;
+            if sources.text(span).trim().contains('\n') { sources.find_within(span, name) } else { span }
+        };
         for reference in references {
             let root = &reference.root;
             let Some((_, members)) = names.0.iter().rfind(|known| known.0 == root) else {
@@ -40,10 +45,17 @@ impl Compiler<'_> {
                     ("item", _) => "it exists inside `for_each`".into(),
                     ("step", _) => "it exists in a handler, and other steps are under `steps`".into(),
                     ("event", _) => "a workflow gets an event's fields as `params`".into(),
+                    ("env", _) => format!(
+                        "a task or a step type gets the variables that it names: add `{}` to `parameters`",
+                        reference.members().next().unwrap_or("NAME")
+                    ),
                     ("null", _) => "null is written `none` in a template".into(),
                     _ => suggest(root, names.0.iter().map(|known| known.0)),
                 };
-                self.error(span, format!("`{root}` is not defined here; {remedy}"));
+                self.error(
+                    place(self, &reference.members().next().map_or(root.clone(), |member| format!("{root}.{member}"))),
+                    format!("`{root}` is not defined here; {remedy}"),
+                );
                 continue;
             };
             let Some(members) = members else { continue };
@@ -54,7 +66,7 @@ impl Compiler<'_> {
             for used in reference.members().filter(|used| !members.iter().any(|known| fits(known, used))) {
                 let remedy =
                     if members.is_empty() { format!("declare it under `{root}:`") } else { suggest(used, members) };
-                self.error(span, format!("`{root}.{used}` is not defined; {remedy}"));
+                self.error(place(self, &format!("{root}.{used}")), format!("`{root}.{used}` is not defined; {remedy}"));
             }
         }
     }

@@ -11,6 +11,7 @@ pub fn task_header(text: &str, is_python: bool) -> Option<String> {
     for line in lines.iter_mut().filter(|line| !marker.is_empty() && line.trim_start().starts_with(marker)) {
         *line = line.replacen(marker, &" ".repeat(marker.len()), 1);
     }
+    lines.iter_mut().filter(|line| line.trim() == "---").for_each(|line| *line = line.replace('-', " "));
     let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
     let mut before = " ".repeat(header.start);
     // A key on the line of the opening mark is given the indentation of those below.

@@ -29,8 +29,15 @@ struct Header {
 /// A task's step id: its file's stem.
 pub(super) fn task_id(file: &str) -> String {
     let name = file.rsplit('/').next().unwrap_or(file);
-    let stem = name.strip_suffix(".sql").or(name.strip_suffix(".py")).unwrap_or(name);
+    let stem = name
+        .rsplit_once('.')
+        .filter(|parts| ["sql", "py"].contains(&&*parts.1.to_lowercase()))
+        .map_or(name, |parts| parts.0);
     stem.replace(|c| !sections::is_name_character(c), "_")
+}
+
+fn is_python(file: &str) -> bool {
+    file.to_lowercase().ends_with(".py")
 }
 
 fn scalar(text: &str, span: Span) -> Node {
@@ -72,7 +79,7 @@ impl Compiler<'_> {
     /// Nothing for a Python file that is only a module.
     fn header(&mut self, file: &Name) -> Option<Node> {
         let (text, whole) = self.compile_file(file, |text, span| Ok((text.to_owned(), span)))?;
-        let (is_python, name) = (file.ends_with(".py"), file.rsplit('/').next().unwrap_or_default());
+        let (is_python, name) = (is_python(file), file.rsplit('/').next().unwrap_or_default());
         let has_key = |yaml: &String| {
             yaml.lines().any(|line| ["type:", "inputs:"].iter().any(|key| line.trim_start().starts_with(key)))
         };
@@ -151,7 +158,7 @@ impl Compiler<'_> {
             }
         };
         if BUILT_IN.contains(&&**kind) {
-            if file.ends_with(".py") != (action == "python") {
+            if is_python(file) != (action == "python") {
                 self.error(
                     span,
                     format!("this file cannot be of type `{kind}`; Python goes in a .py file, and SQL in a .sql file"),

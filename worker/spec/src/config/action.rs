@@ -204,6 +204,10 @@ impl Action {
         templates.into_iter().flat_map(Template::references).chain(in_sql).collect()
     }
 
+    pub fn outputs(&self) -> &[&str] {
+        self.traits().outputs
+    }
+
     pub fn works_per_row(&self) -> bool {
         self.traits().per_row
     }

@@ -16,7 +16,7 @@ pub struct Setting {
     pub file: Option<String>,
     /// Whether it is masked, where its name does not tell.
     pub(crate) secret: Option<bool>,
-    /// Where the value stands, if it is written in place.
+    /// Where the value or the default stands.
     place: Option<Span>,
     default: Option<Value>,
     declared: Option<Type>,
@@ -83,7 +83,7 @@ impl Setting {
             env: text("env"),
             file: text("file"),
             secret: node.get("secret").map(|flag| flag.to_value() != Value::Bool(false)),
-            place: None,
+            place: node.get("default").map(|default| default.span),
             default: node.get("default").map(Node::to_value),
             declared: text("type").map(|name| name.parse()).transpose()?,
         })

@@ -37,7 +37,7 @@ fn one_or_more(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
 /// How things stand at first.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
-#[schemars(extend("x-long" = true), !default)]
+#[schemars(extend("x-long" = true))]
 pub struct Given {
     /// Each file's text, or `{ from: PATH }`. They lie over the project's own files.
     pub files: IndexMap<Name, Data>,
@@ -73,7 +73,7 @@ pub struct When {
 /// Only what is listed is compared. A failure that is not expected fails the case.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
-#[schemars(extend("x-long" = true), !default)]
+#[schemars(extend("x-long" = true))]
 pub struct Expect {
     /// The worst of all chains.
     pub status: Option<Status>,
@@ -109,6 +109,10 @@ impl<'de> Deserialize<'de> for Data {
 }
 
 impl Data {
+    pub fn record(given: &IndexMap<Name, Self>) -> eddy_events::Record {
+        given.iter().map(|(name, data)| (name.text.clone(), data.value.clone())).collect()
+    }
+
     pub fn field(&self, name: &str) -> Option<&Value> {
         if let Value::Map(fields) = &self.value { fields.get(name) } else { None }
     }

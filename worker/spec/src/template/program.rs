@@ -224,6 +224,16 @@ fn finish(generator: CodeGenerator) -> Result<Instructions, String> {
             return Err(format!("unknown filter `{name}`; {}", suggest(name, filters::COMMON)));
         }
     }
+    for instruction in (0..).map_while(|at| code.get(at)) {
+        if let Instruction::PerformTest(name, ..) = instruction
+            && ENVIRONMENT.empty_state().perform_test(name, &[]).is_err_and(|e| e.kind() == ErrorKind::UnknownTest)
+        {
+            return Err(format!(
+                "unknown test `{name}`; {}",
+                suggest(name, ["defined", "undefined", "none", "number", "string", "odd", "even", "in"])
+            ));
+        }
+    }
     operators::reroute(&mut code);
     Ok(code)
 }

@@ -127,6 +127,10 @@ impl BoundSql {
                 || (statement.starts_with(&["rollback"]) && !statement.has(&["to"]))
         };
         match all.iter().find(ends_it) {
+            Some(begin) if begin.has(&["isolation"]) => Err(format!(
+                "line {}: eddy begins the transaction; write `SET TRANSACTION ISOLATION LEVEL …`",
+                begin.line
+            )),
             Some(Statement { text, line, .. }) => Err(format!(
                 "line {line}: `{text}` would break the script's one transaction; remove it, or use two steps"
             )),
@@ -151,7 +155,12 @@ impl BoundSql {
                 start.get_or_insert((at, line));
                 brackets += i32::from(text == "(") - i32::from(text == ")");
                 // The body of a trigger or a function has semicolons of its own.
-                is_definition |= brackets == 0 && (is("trigger") || is("function") || is("procedure"));
+                let is_create = || {
+                    start.is_some_and(|start| {
+                        self.text[start.0..].get(..6).is_some_and(|word| word.eq_ignore_ascii_case("create"))
+                    })
+                };
+                is_definition |= brackets == 0 && (is("trigger") || is("function") || is("procedure")) && is_create();
                 if is_definition && brackets == 0 {
                     blocks += i32::from(is("begin") || is("case")) - i32::from(is("end"));
                 }

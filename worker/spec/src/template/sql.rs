@@ -81,6 +81,7 @@ fn prepare(source: &str, dialect: Dialect) -> Result<(String, Option<String>), S
             (length, Some(format!("{{{{ ({expression}) | string_or_null }}}}")))
         } else {
             match piece(rest, dialect) {
+                (Piece::Comment, length) if !rest.starts_with("/*") => (length, Some(String::new())),
                 (Piece::Comment, length) => (length, Some(rest[..length].replace(|c| c != '\n', " "))),
                 (Piece::Quoted, length) if rest[..length].contains("{{") => {
                     return Err(match rest.starts_with(['"', '`']) {

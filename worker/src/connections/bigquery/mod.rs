@@ -73,7 +73,7 @@ impl Account {
         })
     }
 
-    /// Gives nothing for the status `allowed`.
+    /// For the status `allowed`, it gives the error.
     fn call(
         &self,
         path: &[&str],
@@ -81,7 +81,7 @@ impl Account {
         body: Option<&Json>,
         allowed: Option<StatusCode>,
         patience: Patience,
-    ) -> Result<Option<Json>> {
+    ) -> Result<Json> {
         let mut url = self.endpoint.clone();
         _ = url
             .path_segments_mut()
@@ -102,8 +102,8 @@ impl Account {
             .map_err(|error| format!("cannot reach BigQuery: {}", error.reason))?;
         let json: Json = serde_json::from_slice(&reply.body).unwrap_or_default();
         match reply.status {
-            status if Some(status) == allowed => Ok(None),
-            status if status.is_success() && json.is_object() => Ok(Some(json)),
+            status if Some(status) == allowed => Ok(json),
+            status if status.is_success() && json.is_object() => Ok(json),
             status => Err(refusal(&json["error"], status.as_str())),
         }
     }
@@ -191,16 +191,16 @@ impl Jobs {
         account.location.as_ref().inspect(|location| job["jobReference"]["location"] = json!(location));
 
         let mut location = account.location.clone();
-        let result = account
-            .call(&[&account.project, "jobs"], &[], Some(&job), Some(StatusCode::CONFLICT), patience)
-            .and_then(|made| {
-                location = made
-                    .as_ref()
-                    .and_then(|job| job["jobReference"]["location"].as_str().map(String::from))
-                    .or(location.take());
-                self.await_job(&id, made, &mut location, patience)?;
-                self.results(&id, location.as_deref(), wants_rows && into.is_none(), patience)
-            });
+        let made = account.call(&[&account.project, "jobs"], &[], Some(&job), Some(StatusCode::CONFLICT), patience);
+        let result = made.and_then(|made| {
+            // As `Already Exists: Job PROJECT:LOCATION.ID`.
+            let named = made["error"]["message"]
+                .as_str()
+                .and_then(|message| message.split_once(&format!(".{id}"))?.0.rsplit(':').next());
+            location = location.take().or(named.filter(|name| !name.contains(' ')).map(String::from));
+            self.await_job(&id, made, &mut location, patience)?;
+            self.results(&id, location.as_deref(), wants_rows && into.is_none(), patience)
+        });
         // A job outlives a stop of the server, to be found again; one that is out of time or cancelled does not.
         if result.is_err() && patience().is_err_and(|halt| halt != Halt::Interrupted) {
             let until = std::time::Instant::now() + Duration::from_secs(5);
@@ -216,22 +216,16 @@ impl Jobs {
         result
     }
 
-    fn await_job(
-        &self,
-        id: &str,
-        mut job: Option<Json>,
-        location: &mut Option<String>,
-        patience: Patience,
-    ) -> Result<()> {
+    fn await_job(&self, id: &str, mut job: Json, location: &mut Option<String>, patience: Patience) -> Result<()> {
         let mut interval = Duration::from_millis(50);
         loop {
-            match job.as_ref().map(|job| &job["status"]) {
-                Some(status) if status["errorResult"].is_object() => {
+            *location = job["jobReference"]["location"].as_str().map(String::from).or(location.take());
+            match &job["status"] {
+                status if status["errorResult"].is_object() => {
                     return Err(refusal(&status["errorResult"], "the job failed"));
                 }
-                Some(status) if status["state"] == "DONE" => return Ok(()),
-                Some(_) => pause(patience, interval)?,
-                None => {}
+                status if status["state"] == "DONE" => return Ok(()),
+                _ => pause(patience, interval)?,
             }
             job = self.account.call(
                 &[&self.account.project, "jobs", id],
@@ -240,10 +234,6 @@ impl Jobs {
                 None,
                 patience,
             )?;
-            *location = job
-                .as_ref()
-                .and_then(|job| job["jobReference"]["location"].as_str().map(String::from))
-                .or(location.take());
             interval = Duration::from_secs(5).min(interval * 3 / 2);
         }
     }
@@ -257,10 +247,7 @@ impl Jobs {
                 ("maxResults", (!wants_rows).then_some("0")),
                 ("formatOptions.useInt64Timestamp", Some("true")),
             ];
-            let page = self
-                .account
-                .call(&[&self.account.project, "queries", id], &query, None, None, patience)?
-                .unwrap_or_default();
+            let page = self.account.call(&[&self.account.project, "queries", id], &query, None, None, patience)?;
             if page["jobComplete"] == false {
                 pause(patience, Duration::from_millis(200))?;
                 continue;
@@ -297,7 +284,7 @@ impl Queries for Jobs {
             Some(StatusCode::NOT_FOUND),
             patience,
         )?;
-        let fields = found.iter().filter_map(|table| table["schema"]["fields"].as_array()).flatten();
+        let fields = found["schema"]["fields"].as_array().into_iter().flatten();
         let columns =
             fields.map(|field| (field["name"].as_str().unwrap_or_default().into(), values::type_name(field).into()));
         Ok(Target { name: name.into(), columns: columns.collect() })

@@ -31,8 +31,8 @@ const COPY_ROWS: usize = 8192;
 pub struct Postgres {
     held: Option<(pool::Link, OwnedSemaphorePermit)>,
     pool: Arc<Pool>,
-    /// A cancel may arrive late, and must not hit another step's query.
-    was_cancelled: AtomicBool,
+    /// By a cancel, which may arrive late, or by a prepared statement, which no reset removes.
+    is_spoilt: AtomicBool,
 }
 
 struct Prepared<'a> {
@@ -50,6 +50,12 @@ fn describe(error: &Error, line: Option<usize>) -> String {
     let hint = match *error.code() {
         SqlState::INVALID_COLUMN_REFERENCE if error.message().contains("ON CONFLICT") => {
             Some("create a unique index on the key's columns")
+        }
+        SqlState::UNDEFINED_PARAMETER | SqlState::SYNTAX_ERROR if error.message().contains('$') => Some(
+            "a value cannot stand here: write a name as `{{ x | identifier }}`, and an interval as `{{ x }}::interval`",
+        ),
+        SqlState::UNDEFINED_TABLE if error.message().contains("\"input\"") => {
+            Some("`write` the step's input to the database first, or remove `connection`")
         }
         _ => error.hint(),
     };
@@ -72,7 +78,7 @@ impl Postgres {
     }
 
     fn cancel(&self) {
-        self.was_cancelled.store(true, Ordering::Relaxed);
+        self.is_spoilt.store(true, Ordering::Relaxed);
         let token = self.client().cancel_token();
         _ = RUNTIME.block_on(async {
             tokio::time::timeout(Duration::from_secs(5), token.cancel_query(self.pool.tls.clone())).await
@@ -205,6 +211,7 @@ impl Queries for Postgres {
     }
 
     fn run(&self, statement: Statement, patience: Patience) -> Result<Reply> {
+        self.is_spoilt.fetch_or(statement.starts_with(&["prepare"]), Ordering::Relaxed);
         if statement.starts_with(&["copy"]) && statement.has(&["stdin", "stdout"]) {
             return Err("a script cannot copy to or from the client; use a `write` step, or a plain query"
                 .to_owned()
@@ -254,11 +261,27 @@ impl Session for Postgres {
     fn load(&self, target: &Target, rows: &Table, patience: Patience) -> Result<()> {
         let failed = |error: Error| describe(&error, None);
         let text = format!("COPY {} ({}) FROM STDIN (FORMAT csv)", target.name, target.column_list());
+        let as_arrays = |rows: Table| {
+            let column = |(column, (_, declared)): (&Column, &(String, String))| {
+                let cell = |row| match column.value(row) {
+                    list @ Value::List(_) => values::text_of(&list, true).into(),
+                    other => other,
+                };
+                if declared.ends_with("[]") {
+                    Column::of_values(column.name(), &Vec::from_iter((0..column.len()).map(cell)))
+                } else {
+                    column.clone()
+                }
+            };
+            Table::new(rows.columns().iter().zip(&target.columns).map(column).collect())
+        };
         self.call(patience, async {
             let mut sink = std::pin::pin!(self.client().copy_in(&text).await.map_err(failed)?);
             for start in (0..rows.height()).step_by(COPY_ROWS) {
                 patience()?;
-                sink.send(Bytes::from(rows.slice(start..start + COPY_ROWS).to_copy()?)).await.map_err(failed)?;
+                sink.send(Bytes::from(as_arrays(rows.slice(start..start + COPY_ROWS)).to_copy()?))
+                    .await
+                    .map_err(failed)?;
             }
             Ok(sink.finish().await.map(drop).map_err(failed)?)
         })?
@@ -268,7 +291,7 @@ impl Session for Postgres {
 impl Drop for Postgres {
     fn drop(&mut self) {
         if let Some((link, permit)) = self.held.take() {
-            self.pool.clone().give_back(link, permit, !*self.was_cancelled.get_mut());
+            self.pool.clone().give_back(link, permit, !*self.is_spoilt.get_mut());
         }
     }
 }

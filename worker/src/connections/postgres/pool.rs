@@ -18,10 +18,14 @@ const MAX_IDLE: Duration = Duration::from_secs(30);
 const RESET: &str = "ROLLBACK; CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ALL; UNLISTEN *; \
                      SELECT pg_advisory_unlock_all(); DISCARD TEMP; DISCARD SEQUENCES";
 
+/// So that the server gives up a query once eddy is killed, where it can.
+const WATCH_CLIENT: &str = "SELECT set_config('client_connection_check_interval', '500', false) \
+                            WHERE current_setting('server_version_num')::int >= 140000 AND version() ILIKE '%linux%'";
+
 pub struct Pool {
     address: Address,
     pub(super) tls: MakeRustlsConnect,
-    set_zone: String,
+    set_up: String,
     idle: Mutex<Vec<(Link, Instant)>>,
     permits: Arc<Semaphore>,
 }
@@ -44,9 +48,9 @@ impl Drop for Link {
 
 impl Pool {
     pub fn new(address: Address, settings: &Settings) -> std::result::Result<Self, String> {
-        let set_zone = format!("SET TIME ZONE '{}'", settings.0.timezone.iana_name().unwrap_or("UTC"));
+        let set_up = format!("SET TIME ZONE '{}'; {WATCH_CLIENT}", settings.0.timezone.iana_name().unwrap_or("UTC"));
         let permits = Arc::new(Semaphore::new(address.max_connections));
-        Ok(Self { tls: address.tls(settings)?, address, set_zone, idle: Mutex::default(), permits })
+        Ok(Self { tls: address.tls(settings)?, address, set_up, idle: Mutex::default(), permits })
     }
 
     pub fn take(self: &Arc<Self>, patience: Patience) -> Result<std::result::Result<Postgres, String>> {
@@ -59,19 +63,19 @@ impl Pool {
                 false => "check `url`",
             };
             let link = link.map_err(|error| explain(&error)).map_err(|error| format!("{error}; {}", remedy(&error)))?;
-            Ok(Postgres { held: Some((link, permit)), pool: self.clone(), was_cancelled: false.into() })
+            Ok(Postgres { held: Some((link, permit)), pool: self.clone(), is_spoilt: false.into() })
         })
     }
 
     async fn link(&self) -> std::result::Result<Link, tokio_postgres::Error> {
         while let Some((link, _)) = { self.idle.lock().pop() } {
-            if link.client.batch_execute(&self.set_zone).await.is_ok() {
+            if link.client.batch_execute(&self.set_up).await.is_ok() {
                 return Ok(link);
             }
         }
         let (client, connection) = self.address.config.connect(self.tls.clone()).await?;
         let link = Link { client, task: RUNTIME.spawn(connection).abort_handle() };
-        link.client.batch_execute(&self.set_zone).await?;
+        link.client.batch_execute(&self.set_up).await?;
         Ok(link)
     }
 

@@ -32,12 +32,13 @@ pub fn type_of(value: &Value) -> Type {
 #[derive(Debug)]
 pub struct Parameter<'a>(pub &'a Value);
 
-fn text_of(value: &Value, is_array: bool) -> String {
+pub fn text_of(value: &Value, is_array: bool) -> String {
     match value {
         Value::Binary(bytes) => bytes.iter().fold("\\x".to_owned(), |text, byte| text + &format!("{byte:02x}")),
         Value::List(items) if is_array => {
             let item = |item: &Value| match item {
                 Value::Null => "NULL".into(),
+                Value::List(_) => text_of(item, true),
                 _ => format!("\"{}\"", text_of(item, false).replace('\\', "\\\\").replace('"', "\\\"")),
             };
             format!("{{{}}}", Vec::from_iter(items.iter().map(item)).join(","))

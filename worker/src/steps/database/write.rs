@@ -1,12 +1,13 @@
 //! `write`.
 
-use eddy_events::suggest;
+use eddy_events::{BaseType, Type, suggest};
 use eddy_spec::config::{WriteMode, WriteTable};
-use eddy_tables::Table;
+use eddy_tables::{Kind, Table};
+use indexmap::IndexMap;
 
 use super::{Work, atomically, outputs};
 use crate::connections::Patience;
-use crate::connections::database::{Reply, Session, Target, quote};
+use crate::connections::database::{Reply, Session, Target, kind_of, quote};
 use crate::context::{Context, Output};
 use crate::halt::Result;
 
@@ -40,7 +41,14 @@ pub fn write(step: &WriteTable, context: &Context) -> Result<Output> {
         let session = &*open.session;
         let mut target = session.find_table(&name, patience)?;
         let is_new = target.columns.is_empty();
-        if is_new && !rows.columns().is_empty() {
+        // A table made from no rows would take all that comes later as text.
+        if is_new
+            && rows.height() == 0
+            && (rows.columns().is_empty() || rows.columns().iter().any(|column| column.kind() == Kind::Null))
+        {
+            return outputs::check(&step.outputs, session, context);
+        }
+        if is_new {
             target.columns =
                 rows.columns().iter().map(|column| (column.name().into(), session.type_for(column))).collect();
             let mut parts =
@@ -52,6 +60,7 @@ pub fn write(step: &WriteTable, context: &Context) -> Result<Output> {
             session.command(&format!("CREATE TABLE {} ({})", target.name, parts.join(", ")), patience)?;
         }
         let given = target.only(rows.names())?;
+        let rows = fit(&rows, &given)?;
         if step.mode == WriteMode::Replace && !is_new {
             session.command(&format!("DELETE FROM {}", target.name), patience)?;
         }
@@ -69,6 +78,29 @@ pub fn write(step: &WriteTable, context: &Context) -> Result<Output> {
         outputs::check(&step.outputs, session, context)
     })?;
     Ok(Output { rows: Some(rows.height()), note: Some(name), ..Output::default() })
+}
+
+/// Leaves the database nothing to guess at, and lets `2.0` be a whole number.
+fn fit(rows: &Table, target: &Target) -> Result<Table> {
+    let mut declared = IndexMap::new();
+    for (column, (_, wanted)) in rows.columns().iter().zip(&target.columns) {
+        match (column.kind(), kind_of(wanted)) {
+            (Kind::Unsettled, Some(wanted)) if wanted.is_time() || wanted.is_number() => {
+                let (name, remedy) =
+                    (column.name(), if wanted.is_time() { "a `date_format`" } else { "the `decimal` mark" });
+                return Err(format!(
+                    "`{name}` can be read as a {} in more than one way; give `read` {remedy}",
+                    wanted.name()
+                )
+                .into());
+            }
+            (Kind::Decimal(1..) | Kind::Float, Some(Kind::Int)) => {
+                _ = declared.insert(column.name().into(), Type { base: BaseType::Int, nullable: true })
+            }
+            _ => {}
+        }
+    }
+    Ok(rows.conform(&declared)?)
 }
 
 impl Target {

@@ -7,6 +7,7 @@ use eddy_events::{Value, parse_json};
 use eddy_spec::config::{Format, Http};
 use eddy_tables::{ReadOptions, Table};
 
+use crate::connections::http::Response;
 use crate::context::{Context, Output};
 use crate::halt::Result;
 use paging::{Pages, find};
@@ -29,7 +30,15 @@ pub fn http(step: &Http, context: &Context) -> Result<Output> {
     let reply = loop {
         let (reply, from) = request.send(&url, allowance)?;
         allowance -= reply.body.len();
-        let found = rows_in(step, &reply.body)?;
+        if let Some(format) =
+            other_format(&reply).filter(|_| step.only_reads() && step.next.is_none() && step.rows_at.is_none())
+        {
+            let table = eddy_tables::read(reply.body, format, &ReadOptions::default())
+                .map_err(|error| format!("the reply: {error}"))?
+                .table;
+            return Ok(Output::table(table));
+        }
+        let found = rows_in(step, &reply)?;
         // As one JSON Lines text, so that a column has one type on all pages.
         found.iter().for_each(|found| rows.get_or_insert_default().extend(found.iter().flat_map(|row| [*row, "\n"])));
         match pages.after(&from, &reply, found.is_none_or(|found| found.is_empty()))? {
@@ -46,7 +55,7 @@ pub fn http(step: &Http, context: &Context) -> Result<Output> {
         None => Output::default(),
     };
     if step.next.is_none() && reply.body.len() <= MAX_VALUE_BYTES {
-        let text = context.run.project().mask_result(&String::from_utf8_lossy(&reply.body));
+        let text = context.run.project().mask_result(&account.mask(&String::from_utf8_lossy(&reply.body)));
         output.value = parse_json(text.as_bytes()).unwrap_or(Value::Text(text));
     }
     let count = if pages.count > 1 { format!(", {} pages", pages.count) } else { String::new() };
@@ -54,14 +63,20 @@ pub fn http(step: &Http, context: &Context) -> Result<Output> {
 }
 
 /// Each row's JSON. Nothing where the reply is no table.
-fn rows_in<'a>(step: &Http, body: &'a [u8]) -> Result<Option<Vec<&'a str>>> {
-    let must_have_rows = step.rows_at.is_some() || step.next.is_some();
+fn rows_in<'a>(step: &Http, reply: &'a Response) -> Result<Option<Vec<&'a str>>> {
+    let (body, must_have_rows) = (&reply.body, step.rows_at.is_some() || step.next.is_some());
+    if reply.status == reqwest::StatusCode::NO_CONTENT {
+        return Ok((must_have_rows || step.method() == "GET").then(Vec::new));
+    }
     if !must_have_rows && !step.only_reads() {
         return Ok(None);
     }
     let path = step.rows_at.as_deref().unwrap_or_default();
     let found = match find(body, path) {
         Ok(found) => found.get(),
+        Err(error) if !must_have_rows && !body.is_empty() && reply.media_type().contains("json") => {
+            return Err(error.into());
+        }
         Err(error) => return if must_have_rows { Err(format!("`rows_at`: {error}").into()) } else { Ok(None) },
     };
     let rows: Vec<&serde_json::value::RawValue> = serde_json::from_str(found).unwrap_or_default();
@@ -76,4 +91,14 @@ fn rows_in<'a>(step: &Http, body: &'a [u8]) -> Result<Option<Vec<&'a str>>> {
         }
         _ => Ok(None),
     }
+}
+
+fn other_format(reply: &Response) -> Option<Format> {
+    let known = [
+        ("text/csv", Format::Csv),
+        ("tab-separated-values", Format::Tsv),
+        ("ndjson", Format::Jsonl),
+        ("jsonl", Format::Jsonl),
+    ];
+    known.into_iter().find(|known| reply.media_type().contains(known.0)).map(|known| known.1)
 }

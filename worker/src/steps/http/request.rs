@@ -137,6 +137,13 @@ impl<'a> Request<'a> {
                 Ok(Err(error)) if error.may_have_arrived && !policy.is_repeatable => {
                     return Err(cut_off(&error.reason));
                 }
+                Ok(Err(error)) if error.has_timed_out => {
+                    return Err(format!(
+                        "{target} timed out after {:?}; give the connection a longer `timeout`",
+                        self.account.timeout
+                    )
+                    .into());
+                }
                 Ok(Err(error)) => {
                     return Err(format!("{target} failed: {}; check the address and the network", error.reason).into());
                 }
@@ -170,7 +177,7 @@ impl<'a> Request<'a> {
                     url = next;
                 }
                 None => {
-                    let text = context.run.project().mask(&String::from_utf8_lossy(&reply.body));
+                    let text = context.run.project().mask(&self.account.mask(&String::from_utf8_lossy(&reply.body)));
                     let text = String::from_iter(
                         Vec::from_iter(text.split_whitespace().take(REPLY_SHOWN)).join(" ").chars().take(REPLY_SHOWN),
                     );

@@ -169,7 +169,11 @@ impl<'a> Scope<'a> {
         if self.relation.fields.is_empty() && self.relation.height() == 0 {
             return Ok(Column::of_values(&name.value, &[]));
         }
-        let known = self.relation.visible(None).map(|at| self.relation.table.columns()[at].name());
+        let known = self
+            .relation
+            .visible(None)
+            .map(|at| self.relation.table.columns()[at].name())
+            .chain(self.aliases.iter().map(|alias| alias.0));
         let hint = if name.quote_style == Some('"') { ", and put text in 'single' quotes" } else { "" };
         let dotted: Vec<&str> = path.iter().map(|part| part.value.as_str()).collect();
         bail!("there is no column `{}`; {}{hint}", dotted.join("."), suggest(&name.value, known))
