@@ -48,8 +48,11 @@ struct Root {
     step_types: Option<IndexMap<String, StepType>>,
     /// Cases for `eddy test`.
     tests: Option<IndexMap<String, Test>>,
+    /// Keys that every workflow or step gets unless it has its own.
     defaults: Option<Defaults>,
+    /// What the project takes on at most.
     limits: Option<Limits>,
+    /// How much history a server keeps.
     retention: Option<Retention>,
 }
 

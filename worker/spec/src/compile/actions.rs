@@ -24,8 +24,10 @@ pub(crate) struct WrittenRuleset {
     /// Each is an SQL condition or a column test.
     #[schemars(with = "crate::schema::Rules")]
     rules: IndexMap<Name, Node>,
+    /// Rules that are judged together.
     #[serde(default)]
     groups: IndexMap<Name, RuleGroup>,
+    /// What it checks.
     #[serde(rename = "description")]
     _description: Option<String>,
 }

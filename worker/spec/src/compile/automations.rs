@@ -40,7 +40,9 @@ pub(crate) struct WrittenAutomation {
     key: Option<Expression>,
     /// Runs for the last event, once no other has come for this long.
     debounce: Option<Duration>,
+    /// Delays runs to keep a pace.
     throttle: Option<Throttle>,
+    /// Gathers several events for one run.
     batch: Option<Batching>,
 }
 
@@ -53,6 +55,7 @@ pub(crate) struct WrittenPattern {
     all: Option<Vec<Name>>,
     /// This many of the event `of`.
     count: Option<NonZeroU32>,
+    /// The event that `count` counts.
     of: Option<Name>,
     /// An event that fails to come.
     missing: Option<Name>,

@@ -55,14 +55,18 @@ pub enum Trigger {
 /// Delays runs so that at most `limit` start in any `per`. It drops none.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 pub struct Throttle {
+    /// How many runs may start.
     pub limit: NonZeroU32,
+    /// The period.
     pub per: Duration,
 }
 
 /// One run for `size` events, or for those that came within `wait` of the first.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 pub struct Batching {
+    /// Starts the run at this many events.
     pub size: Option<NonZeroU32>,
+    /// Starts it this long after the first.
     pub wait: Option<Duration>,
 }
 

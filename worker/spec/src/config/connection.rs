@@ -67,19 +67,26 @@ impl Smtp {
 /// Where access tokens come from. Without a refresh token, the client signs in as itself.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct OAuth2 {
+    /// The provider's token endpoint. It must be HTTPS, unless it is on this machine.
     pub token_url: Setting,
+    /// The application's id at the provider.
     pub client_id: Setting,
+    /// The application's secret.
     #[schemars(extend("writeOnly" = true))]
     pub client_secret: Option<Setting>,
+    /// Is traded for access tokens.
     #[schemars(extend("writeOnly" = true))]
     pub refresh_token: Option<Setting>,
+    /// The scopes to ask for, separated by spaces.
     pub scope: Option<Setting>,
 }
 
 /// At most `limit` in any `per`.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 pub struct Rate {
+    /// How many may go.
     pub limit: NonZeroU32,
+    /// The period.
     pub per: Duration,
 }
 
@@ -140,10 +147,14 @@ pub struct Api {
 /// One of `bearer`, `user` with `password`, and `oauth2`.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Auth {
+    /// A token for the `Authorization` header.
     #[schemars(extend("writeOnly" = true))]
     pub bearer: Option<Setting>,
+    /// For basic authentication.
     pub user: Option<Setting>,
+    /// Goes with `user`.
     #[schemars(extend("writeOnly" = true))]
     pub password: Option<Setting>,
+    /// Fetches a token, and renews it.
     pub oauth2: Option<OAuth2>,
 }

@@ -64,6 +64,7 @@ pub enum WriteMode {
 pub struct Transaction {
     /// May be left out where there is one database.
     pub connection: Option<Name>,
+    /// The `sql` and `write` steps among them that use the connection share the transaction.
     #[schemars(with = "crate::schema::Steps")]
     pub(crate) steps: Node,
     /// Tables to check before the commit.
@@ -78,8 +79,10 @@ pub struct Transaction {
 pub struct TableCheck {
     /// The table, which must exist.
     pub name: Name,
+    /// For the reader: both kinds are checked alike.
     #[serde(rename = "type")]
     _kind: Option<OutputKind>,
+    /// What it holds.
     #[serde(rename = "description")]
     _description: Option<String>,
     /// All of its columns: a list of names, or each with its type.

@@ -13,8 +13,11 @@ use crate::{Name, Template};
 pub struct Email {
     /// An address list, or a list of addresses.
     pub to: Option<Template>,
+    /// Further recipients, written as `to` is.
     pub cc: Option<Template>,
+    /// Recipients that the others do not see.
     pub bcc: Option<Template>,
+    /// Where replies go.
     pub reply_to: Option<Template>,
     /// An `smtp` connection. It may be left out where there is only one.
     pub connection: Option<Name>,

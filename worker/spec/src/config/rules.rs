@@ -44,6 +44,7 @@ pub struct Ruleset {
 /// Rules that are judged together: a row passes the group where it passes them all.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct RuleGroup {
+    /// The names of its rules.
     pub rules: Vec<Name>,
     /// Green from this pass rate up. By default, 1.
     pub pass_at: Option<f64>,
@@ -83,8 +84,10 @@ pub struct ColumnTest {
     /// The value must be in this snapshot.
     pub in_snapshot: Option<InSnapshot>,
 }
+/// A column of a snapshot, as the list of the values that are allowed.
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
+    /// One of `snapshots`.
 pub struct InSnapshot {
     pub snapshot: Name,
     /// By default, the column of the same name.

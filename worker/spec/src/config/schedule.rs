@@ -17,6 +17,7 @@ const SECOND: SignedDuration = SignedDuration::from_secs(1);
 /// When a workflow runs by itself.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Schedule {
+    /// Its times, as in `30 6 * * MON-FRI`.
     pub cron: Cron,
     /// By default, the project's.
     pub timezone: Option<Zone>,

@@ -14,8 +14,10 @@ use crate::{Name, Template, Workflow};
 pub(crate) struct StepType {
     /// A file whose `run(context)` does the work.
     pub python: Option<Name>,
+    /// Steps that do the work, in place of `python`. They see the fields as `params`.
     #[schemars(with = "Option<crate::schema::Steps>")]
     pub steps: Option<Node>,
+    /// What it does.
     #[serde(rename = "description")]
     _description: Option<String>,
     /// What each use gives it, declared as parameters are.

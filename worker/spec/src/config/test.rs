@@ -14,16 +14,19 @@ use crate::{Name, Span};
 #[derive(Debug, Deserialize, JsonSchema)]
 #[schemars(extend("x-long" = true))]
 pub struct Test {
+    /// What it shows.
     #[serde(rename = "description")]
     _description: Option<String>,
     /// Where the virtual clock starts. By default, 2027-01-01T00:00:00Z.
     pub now: Option<Name>,
+    /// How things stand at first.
     #[serde(default)]
     pub given: Given,
     /// What happens: one thing, or a list. Each is followed to its end.
     #[serde(rename = "when")]
     #[schemars(schema_with = "one_or_more")]
     pub(crate) written: Node,
+    /// What must have come of it.
     #[serde(default)]
     pub expect: Expect,
     #[serde(skip)]
