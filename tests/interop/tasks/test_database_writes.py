@@ -15,6 +15,7 @@ DELIVERY = "Units,Item\n1,rope\n2,oar\n"
     [
         ("Units,Item\n2,oar\n", {}, [("buoy", 9), ("oar", 2), ("rope", 4)]),
         ("item\noar\n", {}, [("buoy", 9), ("oar", None), ("rope", 4)]),
+        ("item,units\noar,2.0\n", {}, [("buoy", 9), ("oar", 2), ("rope", 4)]),
         ("item,units\n", {}, UNCHANGED),
         (DELIVERY, {"mode": "replace"}, [("oar", 2), ("rope", 1)]),
         ("item,units\n", {"mode": "replace", "allow_empty": True}, []),
@@ -33,6 +34,7 @@ def test_modes(flow, database, text, fields, stock):
         ("item,units\noar,1\nrope,1\n", {}, "item"),
         ("item,untis\noar,1\n", {"mode": "replace"}, "untis"),
         ("item,units\n", {"mode": "replace"}, "allow_empty"),
+        ("item,units\noar,many\n", {}, "many"),
         ("item,units\noar,1\noar,2\n", {"mode": "upsert", "key": "item"}, "oar"),
         ("item,units\noar,1\n,2\n", {"mode": "upsert", "key": "item"}, "row 2"),
         (DELIVERY, {"mode": "upsert", "key": "units"}, "unique"),
@@ -45,7 +47,7 @@ def test_failed_write_changes_nothing(flow, database, text, fields, named):
     assert database.stock() == UNCHANGED
 
 
-@pytest.mark.parametrize("cell", ["many", "2.5", "99999999999"])
+@pytest.mark.parametrize("cell", ["2.5", "99999999999"])
 def test_value_that_does_not_fit_is_named(flow, postgres, cell):
     error = flow.error(flow.csv(f"item,units\noar,{cell}\n"), write())
     assert cell in error and "units" in error

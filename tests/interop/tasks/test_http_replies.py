@@ -40,6 +40,8 @@ def test_cells_lose_nothing(flow, get):
         (Answer(204), {"method": "DELETE"}, [{"input": 1}]),
         (raw_json('\ufeff[{"n": 1}]'), {}, [{"n": 1}]),
         (b'[{"n": 1}]', {}, [{"n": 1}]),
+        (Answer(200, b"n\r\n1\r\n", {"Content-Type": "text/csv; charset=utf-8"}), {}, [{"n": 1}]),
+        (Answer(200, b'{"n": 1}\n{"n": 2}\n', {"Content-Type": "application/x-ndjson"}), {}, [{"n": 1}, {"n": 2}]),
     ],
 )
 def test_table(flow, get, reply, fields, rows):
