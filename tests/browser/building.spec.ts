@@ -103,7 +103,7 @@ test("break a loop, find the failed value, and retry it", async ({ page, serve }
   expect(server.mailbox.mails).toHaveLength(3);
 
   await page.getByRole("link", { name: "Files" }).click();
-  await upload(page, "Upload a file", "prices_East.csv", "item,price\nOak pallet,19.00\n");
+  await upload(page, "Upload a file", "prices_East.csv", "item,amount\nOak pallet,19.00\n");
   await button(dialog(page), "Upload").click();
   await expect(button(page, "prices_East.csv")).toBeVisible();
 

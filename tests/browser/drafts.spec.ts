@@ -137,11 +137,9 @@ test("every action of the schema, and a step type, has a form with all its field
     await button(dialog(page), new RegExp(`^${action.replace("_", " ")}$`, "i")).click();
     await expect(page.locator(".cm-content")).toContainText(`${action}:`);
     const form = page.locator(".step-form");
-    await form.evaluate(async (element) => {
-      for (let chip; (chip = element.querySelector<HTMLElement>(':scope > :first-child .chip[aria-label^="Add"]'));) {
-        chip.click();
-        await Promise.resolve();
-      }
+    await form.evaluate((element) => {
+      const chip = () => element.querySelector<HTMLElement>(':scope > :first-child .chip[aria-label^="Add"]');
+      while (element.isConnected && chip()) chip()?.click();
     });
     await expect(form.locator("> :first-child").locator("input, textarea").first()).toBeVisible();
     await button(page.locator(".step.open"), "Delete step").click();

@@ -10,7 +10,7 @@ const EXAMPLES = join(import.meta.dirname, "../../examples");
 const TEXTS = readdirSync(EXAMPLES, { withFileTypes: true })
   .filter((entry) => entry.isDirectory())
   .map(({ name }) => readFileSync(join(EXAMPLES, name, "eddy.yaml"), "utf8"));
-const AWKWARD = ["{{ a }}: b", "x #y", " padded ", "two\nlines\n", "- [a, b]", "007", "it's \"so\"", "*a", ""];
+const AWKWARD = ["{{ a }}: b", "x #y", " padded ", "two\nlines\n", "- [a, b]", "007", 'it\'s "so"', "*a", ""];
 
 function slotAt(text: string, path: Path, write: (text: string) => void = () => undefined) {
   const root = new Project(filesOf([{ path: "eddy.yaml", text }]), (_, change) => write(change())).root();
@@ -32,11 +32,16 @@ const commentsOf = (text: string) => text.match(/(?<=^|\s)# .*/gm)?.sort();
 
 test("any value can be set anywhere, and reads back with every comment in place", () => {
   for (const text of TEXTS) {
-    const scalars = everySlot(slotAt(text, [])).filter(({ value }) => typeof value === "string" && !value.includes("# "));
+    const scalars = everySlot(slotAt(text, [])).filter(
+      ({ value }) => typeof value === "string" && !value.includes("# "),
+    );
     scalars.forEach(({ path }, at) => {
       const value = AWKWARD[at % AWKWARD.length]!;
       const result = edited(text, path, (slot) => slot.set(value));
-      expect({ value: slotAt(result, path).value, comments: commentsOf(result) }, result).toEqual({ value, comments: commentsOf(text) });
+      expect({ value: slotAt(result, path).value, comments: commentsOf(result) }, result).toEqual({
+        value,
+        comments: commentsOf(text),
+      });
     });
   }
 });

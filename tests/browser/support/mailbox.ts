@@ -19,7 +19,11 @@ export class Mailbox {
       password === PASSWORD ? done(null, { user: username }) : done(new Error("wrong password")),
     onData: (stream, { envelope, user }, done) =>
       void text(stream).then((source) => {
-        this.mails.push({ to: envelope.rcptTo.map(({ address }) => address), user: user as string | undefined, source });
+        this.mails.push({
+          to: envelope.rcptTo.map(({ address }) => address),
+          user: user as string | undefined,
+          source,
+        });
         done();
       }),
   }).on("error", () => undefined);

@@ -16,7 +16,7 @@ export const test = base.extend<Fixtures>({
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (message) => {
       const isOwn = !/mail-frame|^$/.test(message.location().url);
-      if (isOwn && message.text().includes("Content Security Policy")) faults.push(message.text());
+      if (isOwn && /Content Security Policy|^\w*Error:/.test(message.text())) faults.push(message.text());
     });
     page.on("response", (response) => response.url().startsWith(server.url) || faults.push(`asked ${response.url()}`));
     await use(async (files, { signIn } = { signIn: true }) => {

@@ -10,15 +10,15 @@ const MARGIN = 28;
 const LEAST_READABLE_ZOOM = 0.7;
 const TALLEST = 620;
 
-/** Across where that stays readable, and otherwise whichever way shows it larger. */
-function fit(sketch: Sketch, width: number, height: number) {
-  const frame = { width: width - 2 * MARGIN, height: height - 2 * MARGIN };
+/** Across where that stays readable and saves room on the page, and otherwise whichever way shows it larger. */
+function fit(sketch: Sketch, width: number, height?: number) {
+  const frame = { width: width - 2 * MARGIN, height: (height ?? TALLEST) - 2 * MARGIN };
   const attempt = (direction: "LR" | "TB") => {
     const plan = arrange(sketch, direction, frame);
     return { ...plan, zoom: Math.min(1, frame.width / plan.width, frame.height / plan.height) };
   };
   const across = attempt("LR");
-  if (across.zoom >= LEAST_READABLE_ZOOM) return across;
+  if (across.zoom >= (height ? 1 : LEAST_READABLE_ZOOM)) return across;
   const down = attempt("TB");
   return down.zoom > across.zoom * 1.1 ? down : across;
 }
@@ -26,10 +26,7 @@ function fit(sketch: Sketch, width: number, height: number) {
 export function Canvas({ label, boxes, arrows, height }: DiagramProps) {
   const [ref, width] = useWidth();
   const sketch = JSON.stringify(sketchOf(boxes, arrows));
-  const plan = useMemo(
-    () => width > 0 && fit(JSON.parse(sketch) as Sketch, width, height ?? TALLEST),
-    [sketch, width, height],
-  );
+  const plan = useMemo(() => width > 0 && fit(JSON.parse(sketch) as Sketch, width, height), [sketch, width, height]);
   const needed = plan ? Math.max(170, plan.height * plan.zoom + 2 * MARGIN + 16) : 170;
   return (
     <div ref={ref} className="diagram" role="group" aria-label={label} style={{ height: height ?? needed }}>

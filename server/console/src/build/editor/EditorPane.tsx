@@ -26,7 +26,7 @@ export function EditorPane({ file, entry }: { file: ProjectFile; entry: Path }) 
         <h2 className="grow">{file.path}</h2>
         <Verdict />
       </header>
-      <Editor ref={editor} file={file} shown={focus ?? entry} isMarked={!!focus} />
+      <Editor ref={editor} file={file} shown={focus ?? entry} isMarked={!!focus || entry[0] !== "workflows"} />
       {problems.length > 0 && (
         <ul className="problems" aria-label="Problems">
           {problems.map((problem, at) => (

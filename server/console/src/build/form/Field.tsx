@@ -40,8 +40,10 @@ export function Field(props: FieldProps) {
     case "choice": {
       const unset = typeof shape.default === "string" ? `Default (${shape.default})` : "Default";
       const options = isRequired ? shape.options : [["", unset] as const, ...shape.options];
+      // The types' own description only lists the options again.
+      const described = shape.format === "type" ? { ...shape, description: undefined } : shape;
       return (
-        <Leaf {...props}>
+        <Leaf {...props} shape={described}>
           {(control) => (
             <Select
               {...control}

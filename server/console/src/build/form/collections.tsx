@@ -45,8 +45,7 @@ function Tags(props: FieldProps) {
   const { slot, name } = props;
   const tags = asList(slot.value);
   const offered = suggestionsFor(name, useDraft().project, useScope()).filter((one) => !tags.includes(one));
-  const store = (next: typeof tags) => slot.set(next.length > 1 ? next : next[0]);
-  const add = (tag: string) => store([...tags, tag]);
+  const add = (tag: string) => (tags.length > 0 ? slot.insert(tags.length, tag) : slot.set(tag));
   return (
     <Leaf {...props}>
       {(control) => (
@@ -55,7 +54,7 @@ function Tags(props: FieldProps) {
             {tags.map((tag, at) => (
               <span key={at} className="tag">
                 {textOf(tag)}
-                <IconButton icon={X} label={`Remove ${textOf(tag)}`} onClick={() => store(tags.toSpliced(at, 1))} />
+                <IconButton icon={X} label={`Remove ${textOf(tag)}`} onClick={slot.items()[at]?.clear} />
               </span>
             ))}
             <Adder control={control} placeholder="Type, then Enter" {...{ offered, add }} />

@@ -17,7 +17,7 @@ const PROMINENT: Record<string, string[]> = {
   automations: ["if", "enabled"],
   snapshots: ["description"],
   rulesets: ["rules"],
-  schedule: ["timezone"],
+  schedule: ["timezone", "enabled"],
 };
 
 export function prominentAt(path: Path) {
@@ -26,7 +26,11 @@ export function prominentAt(path: Path) {
 }
 
 export const labelOf = (key: string) =>
-  words(key).replace(/\b(html|sql|url|tls|http|smtp|json|bom|ca|id)\b/gi, (short) => short.toUpperCase());
+  words(key)
+    .replace("Oauth2", "OAuth2")
+    .replace("Bigquery", "BigQuery")
+    .replace("Sqlite", "SQLite")
+    .replace(/\b(html|sql|url|tls|http|smtp|json|bom|ca|id)\b/gi, (short) => short.toUpperCase());
 
 /** Switches that are on unless the file says otherwise. */
 export const isOnByDefault = (key: string) => key === "enabled" || key === "published";

@@ -24,14 +24,10 @@ export function PreviewPane({ workflow }: { workflow: string }) {
     (name) => fields[name]?.default === undefined && !samples[name] && samples[name] !== null,
   );
   const step = focus && positionsOf(focus);
-  const query = usePreview(workflow, missing.length > 0 ? undefined : step);
+  const query = usePreview(workflow, missing.length > 0 ? undefined : focus);
   const isBusy = !!step && missing.length === 0 && (query.isFetching || edits !== settled);
 
   function content() {
-    if (!step)
-      return (
-        <Waiting title="Open a step to see its table" text="A preview reads your data, and writes and sends nothing." />
-      );
     if (missing.length > 0)
       return (
         <Waiting
@@ -46,10 +42,12 @@ export function PreviewPane({ workflow }: { workflow: string }) {
     return query.data ? <Result preview={query.data} /> : <Skeleton />;
   }
   return (
-    <section className="pane preview" aria-label="Preview">
+    <section className={step ? "pane preview" : "pane idle"} aria-label="Preview">
       <header>
         <h2>Preview</h2>
-        <span className="grow muted">{step && `after step ${step.map((at) => at + 1).join(".")}`}</span>
+        <span className="grow muted">
+          {step ? `after step ${step.map((at) => at + 1).join(".")}` : "Open a step to see its table"}
+        </span>
         {Object.keys(fields).length > 0 && (
           <DialogButton
             icon={SlidersHorizontal}
@@ -72,9 +70,11 @@ export function PreviewPane({ workflow }: { workflow: string }) {
           />
         )}
       </header>
-      <div className="pane-body" aria-busy={isBusy}>
-        {content()}
-      </div>
+      {step && (
+        <div className="pane-body" aria-busy={isBusy}>
+          {content()}
+        </div>
+      )}
     </section>
   );
 }
@@ -105,7 +105,7 @@ function Result({ preview: { columns, rows, row_count, error, note, mails } }: {
     ) : (
       <>
         <Grid label="Rows" columns={columns} rows={rows} />
-        <p className="pane-note">{[shown, note].filter(Boolean).join(" · ")}</p>
+        <p className="pane-note">{[shown, note?.replace(/(^|, )\d+ rows?$/, "")].filter(Boolean).join(" · ")}</p>
       </>
     );
   if (mails.length === 0) return table;

@@ -1,10 +1,12 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { createContext, use } from "react";
+import { hasStatus } from "../../api/client";
 import { useApi } from "../../api/hooks";
-import type { Field } from "../../api/routes";
+import type { Edit, Field } from "../../api/routes";
 import { type Entries, recordOf } from "../../pages/workflows/FieldInputs";
 import { useDraft } from "../draft/useDraft";
 import { asList, asMap, asString, type Data, mainOf, type Path } from "../yaml/data";
+import { upTo } from "./upTo";
 
 /** The parameter values that previews run with. */
 export const SamplesContext = createContext<{ samples: Entries; setSamples: (samples: Entries) => void }>({
@@ -27,21 +29,28 @@ export function paramsOf(workflow?: Data): Record<string, Field> {
   return Object.fromEntries(fields);
 }
 
-export function usePreview(workflow: string, step?: number[]) {
+export function usePreview(workflow: string, path?: Path) {
   const api = useApi();
   const { project, disk, edits, settled } = useDraft();
   const { samples } = use(SamplesContext);
   const fields = paramsOf(project.find("workflows", workflow)?.value);
+  const step = path && positionsOf(path);
   return useQuery({
     queryKey: [api.space, "preview", workflow, step, samples, settled, disk.map(({ digest }) => digest)],
-    queryFn: ({ signal }) =>
-      api.send(
-        "post",
-        "draft/preview",
-        {},
-        { edits: settled, workflow, step: step!, params: recordOf(fields, samples) },
-        { signal },
-      ),
+    queryFn: ({ signal }) => {
+      const ask = (tried: Edit[]) =>
+        api.send(
+          "post",
+          "draft/preview",
+          {},
+          { edits: tried, workflow, step: step!, params: recordOf(fields, samples) },
+          { signal },
+        );
+      return ask(settled).catch((error: unknown) => {
+        if (hasStatus(error, 422)) return ask(upTo(path!, disk, settled));
+        throw error;
+      });
+    },
     // A position means something only in the text that it was taken from.
     enabled: !!step && edits === settled,
     placeholderData: keepPreviousData,

@@ -23,6 +23,12 @@ interface CalendarProps {
 export function Calendar({ from, until, isExcepted, pick }: CalendarProps) {
   const [today] = useState(() => iso(Date.now() - new Date().getTimezoneOffset() * 60_000));
   const [cursor, setCursor] = useState(Date.parse(from) ? from : today);
+  // It turns to a first day that is typed, once the year has its four digits.
+  const [followed, setFollowed] = useState(from);
+  if (followed !== from) {
+    setFollowed(from);
+    if (from > "1000" && Date.parse(from)) setCursor(from);
+  }
   const first = firstOfMonth(cursor);
   const length = (Date.parse(firstOfMonth(cursor, 1)) - Date.parse(first)) / DAY_MS;
   const lead = (new Date(first).getUTCDay() + 6) % 7;

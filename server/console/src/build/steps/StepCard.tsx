@@ -17,7 +17,9 @@ import { StepScope } from "./StepScope";
 function summaryOf(value?: Data) {
   if (!isDataMap(value)) return textOf(value);
   const fields = Object.entries(value).filter(([key]) => key !== "steps");
-  return fields.map(([key, field]) => `${key}: ${textOf(field)}`).join(", ");
+  return fields
+    .map(([key, field]) => `${key}: ${isDataMap(field) ? keysOf(field).join(", ") : textOf(field)}`)
+    .join(" · ");
 }
 
 interface StepCardProps {

@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { useDraft } from "../draft/useDraft";
 import { ScopeContext, useScope } from "../form/context";
 import { member } from "../form/Picker";
-import { positionsOf, usePreview } from "../preview/usePreview";
+import { usePreview } from "../preview/usePreview";
 import { asList, asMap, asString, type Data, type DataMap, type Path } from "../yaml/data";
 
 /** The steps that come before the one at a path, nearest last, and the loops around it. */
@@ -29,9 +29,9 @@ export function StepScope({ path, isPerRow, children }: { path: Path; isPerRow: 
   const { before, loops, own } = surroundings(useDraft().project.find("workflows", name)?.value, path);
   const [from] = asString(own.from).split(".");
   const input = from ? before.findLast(({ step }) => step.id === from) : before.at(-1);
-  const positions = input && positionsOf(input.path);
-  const preview = usePreview(name, positions);
-  const columns = (positions && preview.data?.columns.map((column) => column.name)) ?? [];
+
+  const preview = usePreview(name, input?.path);
+  const columns = (input && preview.data?.columns.map((column) => column.name)) ?? [];
   const values = loops.flatMap((loop) => (loop.in ? ["value"] : loop.by ? asList(loop.by).map(asString) : columns));
   const scope = {
     names: { ...outer.names, "Loop values": [...new Set(values)].map((value) => member("item", value)) },

@@ -10,13 +10,19 @@ function nodeAt(document: Document, path: Path) {
   return isNode(node) ? node : undefined;
 }
 
+/** Quotes that YAML forced on a half-typed value go again. Those of a template, or of `"007"`, stay. */
+function keepsQuotes({ type, value: old }: Scalar, value: string) {
+  const staysText = NOT_TEXT_UNLESS_QUOTED.test(String(old)) && NOT_TEXT_UNLESS_QUOTED.test(value);
+  return !!type?.startsWith("QUOTE") && (staysText || value.includes("{{"));
+}
+
 function nodeFor(value: Data | Node, old?: Node): Node {
   if (isNode(value)) return value;
   if (typeof value === "string") {
     const scalar = new Scalar(value);
-    const wasQuoted = isScalar(old) && old.type?.startsWith("QUOTE") && NOT_TEXT_UNLESS_QUOTED.test(String(old.value));
-    if (value === "" || (wasQuoted && NOT_TEXT_UNLESS_QUOTED.test(value))) scalar.type = "QUOTE_DOUBLE";
-    else if (value.includes("\n")) scalar.type = "BLOCK_LITERAL";
+    if (value.includes("\n")) scalar.type = "BLOCK_LITERAL";
+    else if (value === "") scalar.type = "QUOTE_DOUBLE";
+    else if (isScalar(old) && keepsQuotes(old, value)) scalar.type = old.type;
     return scalar;
   }
   const collection = Array.isArray(value) ? new YAMLSeq() : new YAMLMap();
@@ -73,7 +79,10 @@ export function rename(document: Document, path: Path, name: string) {
 function listAt(document: Document, path: Path) {
   const old = nodeAt(document, path);
   const list = collectionAt(document, path, true) as YAMLSeq;
-  if (old && old !== list && !(isScalar(old) && old.value === "")) list.add(Object.assign(old, { comment: null }));
+  if (old && old !== list && !(isScalar(old) && old.value === "")) {
+    list.add(Object.assign(old, { comment: null }));
+    list.flow = isScalar(old);
+  }
   const [first] = list.items;
   if (isCollection(first) && list.commentBefore && !first.commentBefore) {
     [first.commentBefore, list.commentBefore] = [list.commentBefore, null];
