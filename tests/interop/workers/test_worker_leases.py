@@ -34,6 +34,7 @@ def test_by_default_a_frozen_workers_run_moves_on_within_15_seconds(project, new
     fleet.ended(run)
     assert fleet.commits() == 1
     until(lambda: list(fleet.listed()) == ["second"])
+    assert fleet.server.metric("eddy_leases_expired_total") == 1
 
 
 def test_a_step_that_outlasts_leases_and_a_server_is_handed_out_once(project, new_fleet):
@@ -108,3 +109,19 @@ def test_a_worker_that_has_lost_its_server_ends_its_commands(project, new_fleet)
     fleet.server.start()
     fleet.ended(run)
     assert fleet.commits() == 1 and worker.process.poll() is None
+
+
+def test_a_run_that_kills_each_of_its_workers_fails_in_the_end_with_one_alert(project, new_fleet):
+    project.define("""
+        workflows:
+          deadly:
+            on_failure: [shell: echo alert >> alerts]
+            steps: [{ shell: kill -9 $PPID, idempotent: true }]
+    """)
+    fleet = new_fleet(project, "--lease", 2)
+    run = fleet.start("deadly")
+    for number in range(5):
+        assert fleet.launch(f"victim{number}").exit_code() == -9
+    survivor = fleet.add("survivor")
+    assert "worker" in fleet.ended(run, "failed")["error"]
+    assert lines(project, "alerts") == ["alert"] and survivor.process.poll() is None

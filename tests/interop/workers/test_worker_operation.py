@@ -57,6 +57,7 @@ def test_workers_are_listed_and_take_no_more_than_their_slots(fleet):
     (listed,) = fleet.project.json("workers", "list")["items"]
     wanted = {"name": "small", "labels": ["gpu"], "slots": 2, "running": 2, "is_draining": False, "is_local": False}
     assert wanted.items() <= listed.items() and listed["seen_at"]
+    assert fleet.server.metric("eddy_workers") == 1
     assert "small" in fleet.project.eddy("workers", "list").stdout
     assert fleet.run(runs[2])["status"] == "queued" and "message" not in fleet.run(runs[2])
     fleet.open_gate()
@@ -128,8 +129,17 @@ def test_a_worker_whose_token_is_revoked_commits_nothing_more(fleet):
     fleet.held()
     fleet.project.eddy("tokens", "revoke", "fleet")
     fleet.open_gate()
-    until(lambda: "token" in worker.log)
+    assert worker.exit_code() == 2 and "token" in worker.log
     assert fleet.run(run)["status"] != "succeeded" and fleet.commits() == 0
+
+
+def test_a_worker_without_the_projects_folder_fails_no_run(fleet):
+    run = fleet.start("quick")
+    # Its mount namespace has an empty folder over the one that holds the project.
+    hidden = ["unshare", "--map-root-user", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"']
+    worker = fleet.launch("unmounted", wrapper=[*hidden, fleet.project.folder.parent])
+    assert worker.exit_code() == 2 and "--project" in worker.log
+    assert fleet.run(run)["status"] == "queued"
 
 
 def test_a_worker_serves_the_spaces_that_its_token_reaches(project, new_project, new_fleet):
