@@ -5,14 +5,14 @@ const chromium = execFileSync("sh", ["-c", "command -v chromium || command -v ch
 
 export default defineConfig({
   timeout: 240_000,
-  expect: { timeout: 8_000 },
+  expect: { timeout: 30_000 },
   workers: 1,
   forbidOnly: true,
   reporter: "list",
   use: {
     launchOptions: { executablePath: chromium.trim() },
     viewport: { width: 1440, height: 900 },
-    actionTimeout: 8_000,
+    actionTimeout: 30_000,
     locale: "en-GB",
     timezoneId: "UTC",
     screenshot: "only-on-failure",

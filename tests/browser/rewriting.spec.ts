@@ -1,4 +1,4 @@
-// The forms' edits, tried at every place of every example. No browser is needed.
+// The forms' edits, tried at every place of every example that has no alias. No browser is needed.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@playwright/test";
@@ -9,7 +9,8 @@ import type { Slot } from "../../server/console/src/build/yaml/Slot";
 const EXAMPLES = join(import.meta.dirname, "../../examples");
 const TEXTS = readdirSync(EXAMPLES, { withFileTypes: true })
   .filter((entry) => entry.isDirectory())
-  .map(({ name }) => readFileSync(join(EXAMPLES, name, "eddy.yaml"), "utf8"));
+  .map(({ name }) => readFileSync(join(EXAMPLES, name, "eddy.yaml"), "utf8"))
+  .filter((text) => !/\s\*\w/.test(text));
 const AWKWARD = ["{{ a }}: b", "x #y", " padded ", "two\nlines\n", "- [a, b]", "007", 'it\'s "so"', "*a", ""];
 
 function slotAt(text: string, path: Path, write: (text: string) => void = () => undefined) {
@@ -64,4 +65,18 @@ test("a list is reordered without losing a comment", () => {
       expect(commentsOf(result)).toEqual(commentsOf(text));
     }
   }
+});
+
+test("adding and deleting a step leaves the spacing of other lines alone", () => {
+  const text = "a:   [x]\nsteps:\n  - stop:   done\nz: {y: 1}\n";
+  for (const blank of ["", {}, { steps: [] }]) {
+    const added = edited(text, ["steps"], (slot) => slot.insert(1, { action: blank }));
+    expect(edited(added, ["steps", 1], (slot) => slot.clear())).toBe(text);
+  }
+});
+
+test("a value that comes from an alias is refused, and one under its anchor is shared", () => {
+  const text = "a: &shared { x: 1 }\nb: *shared\n";
+  expect(() => edited(text, ["b", "x"], (slot) => slot.set("2"))).toThrow("alias");
+  expect(edited(text, ["a", "x"], (slot) => slot.set("2"))).toBe("a: &shared { x: 2 }\nb: *shared\n");
 });

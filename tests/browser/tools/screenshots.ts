@@ -7,7 +7,11 @@ for (const look of LOOKS) {
     test(`${state} ${look.name}`, async ({ page, serve }) => {
       const server = await serve(state === "full" ? "wholesale" : { "eddy.yaml": "name: new-project\n" });
       if (state === "full") await makeHistory(server);
+      const admin = { user: "admin", password: "a long enough password" };
+      await server.call("PUT", "users/admin", { role: "admin", password: admin.password });
+      await page.request.post(`${server.url}/api/v1/session`, { data: admin });
       const shoot = async (name: string) => {
+        await page.evaluate(() => scrollTo(0, 0));
         await page.waitForTimeout(300);
         await page.screenshot({ path: `test-results/screenshots/${state}-${look.name}/${name}.png`, fullPage: true });
       };

@@ -1390,6 +1390,12 @@ export interface components {
              * @description How many commits of this holder are in, so that a repeated one is known.
              */
             commits: number;
+            /**
+             * Format: uint32
+             * @description How many workers in a row have gone silent on it, with no progress between.
+             * @default 0
+             */
+            losses?: number;
         };
         PageOfActivity: {
             /**

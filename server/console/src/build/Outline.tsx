@@ -1,9 +1,11 @@
 import { ChevronRight, FileCode, type LucideIcon, Plus, Settings } from "lucide-react";
 import { useState } from "react";
 import { NavLink, useParams } from "react-router";
+import type { Problem } from "../api/routes";
 import { IconButton } from "../ui/Button";
 import { capital } from "../ui/format";
 import { useDraft } from "./draft/useDraft";
+import { toneOf } from "./form/context";
 import { NewEntryDialog } from "./NewEntryDialog";
 import { type Section, SECTIONS } from "./sections";
 import { startsWith } from "./yaml/data";
@@ -14,11 +16,11 @@ export function Outline() {
   const { project, problems } = useDraft();
   const [adding, setAdding] = useState<Section>();
   const [isOpen, setOpen] = useState(false);
-  const link = (path: string, Icon: LucideIcon, title: string, hasProblem?: boolean) => (
+  const link = (path: string, Icon: LucideIcon, title: string, problems: Problem[] = []) => (
     <NavLink key={path} to={`/${space}/build/${path}`} title={title} onClick={() => setOpen(false)}>
       <Icon />
       <span className="grow">{title}</span>
-      {hasProblem && <i className="dot bad" role="img" aria-label="Has a problem" />}
+      {problems.length > 0 && <i className={`dot ${toneOf(problems)}`} role="img" aria-label="Has a problem" />}
     </NavLink>
   );
   return (
@@ -34,8 +36,8 @@ export function Outline() {
             <IconButton icon={Plus} label={`New ${section.one}`} onClick={() => setAdding(section)} />
           </header>
           {project.entries(section.key).map(({ name, slot }) => {
-            const hasProblem = problems.some(({ file, path }) => file === slot.file && startsWith(path, slot.path));
-            return link(`${section.key}/${encodeURIComponent(name)}`, section.icon, name, hasProblem);
+            const own = problems.filter(({ file, path }) => file === slot.file && startsWith(path, slot.path));
+            return link(`${section.key}/${encodeURIComponent(name)}`, section.icon, name, own);
           })}
         </div>
       ))}

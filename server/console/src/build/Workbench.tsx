@@ -62,7 +62,7 @@ export function Workbench() {
       <SamplesContext value={{ samples, setSamples }}>
         {(key !== "file" || !file) && <div className="form-pane">{form()}</div>}
         <div className="side-panes">
-          {key === "workflows" && <PreviewPane workflow={name} />}
+          {key === "workflows" && !slot?.field("tasks").value && <PreviewPane workflow={name} />}
           {file && <EditorPane file={file} entry={slot?.path ?? []} />}
         </div>
       </SamplesContext>

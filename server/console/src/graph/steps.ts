@@ -1,6 +1,6 @@
 // A workflow's steps as boxes and arrows, with what a run has made of them.
 import type { Outline, Run, StepRecord } from "../api/routes";
-import { count, duration, plural } from "../ui/format";
+import { count, duration, isActive, plural } from "../ui/format";
 import { actionIcon } from "../ui/icons";
 import type { Arrow, Box } from "./model";
 
@@ -26,9 +26,8 @@ function stateIn(run: Run, step: Outline): Partial<Box> {
     return { status: "running", detail: `${count(run.progress.done)} of ${plural(run.progress.total, "value")}` };
   }
   if (record) return { status: record.status, detail: outcome(record) };
-  const isNext = step.needs.every((need) => run.steps.some(({ id }) => id === need));
-  if (isNext && (run.status === "running" || run.status === "waiting"))
-    return { status: run.status, detail: run.status };
+  const hasEnded = (need: string) => run.steps.some(({ id, status }) => id === need && !isActive(status));
+  if (run.status === "running" && step.needs.every(hasEnded)) return { status: "running", detail: "running" };
   return { isFaint: true, detail: "not reached" };
 }
 
@@ -49,8 +48,7 @@ export function stepDiagram(outline: Outline[], run?: Run): { boxes: Box[]; arro
 }
 
 /** Today's outline, unless the workflow has changed since the run: then the steps that it recorded, in a line. */
-export function outlineFor(run: Run, today: Outline[]): Outline[] {
-  const own = run.steps.filter(({ id }) => !/[./]/.test(id));
+export function outlineFor({ steps: own }: Run, today: Outline[]): Outline[] {
   const isKnown = (step: StepRecord) => today.some(({ id, action }) => id === step.id && action === step.action);
   if (own.every(isKnown)) return today;
   return own.map(({ id, action }, at) => ({ id, action, needs: at > 0 ? [own[at - 1]!.id] : [], steps: [] }));

@@ -23,8 +23,12 @@ import { Toasts } from "../ui/Toasts";
 import { Shell } from "./Shell";
 import { SignIn } from "./SignIn";
 
+const loadBuilder = () => import("../build/BuildPage");
+// Where it is the first page, it need not wait for the session.
+if (location.pathname.split("/")[2] === "build") void loadBuilder();
+
 const builder = (
-  <Deferred name="builder" load={() => import("../build/BuildPage")}>
+  <Deferred name="builder" load={loadBuilder}>
     {({ BuildPage }) => <BuildPage />}
   </Deferred>
 );

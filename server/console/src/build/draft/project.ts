@@ -1,7 +1,7 @@
 // The project's files as the draft has them, parsed.
 import type { Document } from "yaml";
 import { type Data, keysOf } from "../yaml/data";
-import { dataOf, parse, rewrite } from "../yaml/document";
+import { dataOf, read, rewrite } from "../yaml/document";
 import { Slot } from "../yaml/Slot";
 
 export const MAIN_FILE = "eddy.yaml";
@@ -28,7 +28,7 @@ const parsed = new Map<string, ProjectFile>();
 function open({ path, text: written }: Written): ProjectFile {
   const text = withUnixEnds(written);
   if (parsed.get(path)?.text !== text) {
-    const document = /\.ya?ml$/.test(path) && parse(text);
+    const document = /\.ya?ml$/.test(path) && read(text).document;
     parsed.set(path, { path, text, yaml: document ? { document, data: dataOf(document) } : undefined });
   }
   return parsed.get(path)!;

@@ -6,7 +6,7 @@ import { Prose } from "../../ui/Text";
 import type { ProjectFile } from "../draft/project";
 import type { PlacedProblem } from "../draft/useCheck";
 import { useDraft } from "../draft/useDraft";
-import { problemText, useFocus } from "../form/context";
+import { problemText, toneOf, useFocus } from "../form/context";
 import type { Path } from "../yaml/data";
 import { Editor, type EditorHandle } from "./Editor";
 
@@ -52,8 +52,7 @@ export function EditorPane({ file, entry }: { file: ProjectFile; entry: Path }) 
 
 function Verdict() {
   const { problems, isChecking, checkError } = useDraft();
-  const tone =
-    checkError || problems.some(({ severity }) => severity === "error") ? "bad" : problems.length > 0 ? "warn" : "good";
+  const tone = checkError ? "bad" : toneOf(problems);
   const Icon = isChecking ? LoaderCircle : tone === "good" ? CircleCheck : CircleAlert;
   return (
     <span className={`badge ${tone}`} role="status" aria-busy={isChecking} title={checkError?.message}>

@@ -46,7 +46,7 @@ export function SettingField(props: FieldProps) {
   return (
     <Leaf
       {...props}
-      shape={{ ...shape, description: "It is kept in a file on the server, and never shown again." }}
+      shape={{ ...shape, description: "It stays on the server, and is never shown again." }}
       tools={tools}
     >
       {(control) => (

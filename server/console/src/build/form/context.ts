@@ -1,5 +1,6 @@
 // What a form knows besides its own value.
 import { createContext, use } from "react";
+import type { Problem } from "../../api/routes";
 import { useDraft } from "../draft/useDraft";
 import { isSamePath, type Path, startsWith } from "../yaml/data";
 import type { Slot } from "../yaml/Slot";
@@ -31,5 +32,9 @@ export function useProblems(slot: Slot, reach: "here" | "within") {
   return useDraft().problems.filter(({ file, path }) => file === slot.file && isAbout(path, slot.path));
 }
 
-export const problemText = ({ message, help }: { message: string; help?: string | null }) =>
-  help ? `${message}; ${help}` : message;
+export const problemText = ({ message, help }: Problem) => (help ? `${message}; ${help}` : message);
+
+export function toneOf(problems: Problem[]) {
+  if (problems.length === 0) return "good";
+  return problems.some(({ severity }) => severity === "error") ? "bad" : "warn";
+}

@@ -1,7 +1,7 @@
 import { CircleAlert } from "lucide-react";
 import type { ComponentProps, ReactNode } from "react";
 import { actionIcon } from "../../ui/icons";
-import { useFocus, useProblems, useShapes } from "../form/context";
+import { toneOf, useFocus, useProblems, useShapes } from "../form/context";
 import { Field } from "../form/Field";
 import { Fields } from "../form/Fields";
 import { OwnProblems } from "../form/frames";
@@ -41,7 +41,7 @@ export function StepCard({ slot, handle, children }: StepCardProps) {
   const own = slot.field(action).orElse(shape ? shapes.blank(shape) : "");
   const body = own.field("steps").orElse([]);
   const isOpen = !!focus && startsWith(focus, slot.path) && !startsWith(focus, body.path);
-  const hasProblem = useProblems(slot, "within").some(({ path }) => !startsWith(path, body.path));
+  const problems = useProblems(slot, "within").filter(({ path }) => !startsWith(path, body.path));
   const Icon = actionIcon(action);
   const title = labelOf(action) || "Unknown action";
   return (
@@ -58,9 +58,11 @@ export function StepCard({ slot, handle, children }: StepCardProps) {
           <span className="grow">
             <strong>{title}</strong> {step.id && <span className="tally">{asString(step.id)}</span>}{" "}
             {step.if && <span className="tally">if</span>}
+            {problems.length > 0 && (
+              <CircleAlert className={`toned ${toneOf(problems)}`} role="img" aria-label="Has a problem" />
+            )}
             <small>{asString(step.description) || summaryOf(shape ? step[action] : step) || "Not set up yet"}</small>
           </span>
-          {hasProblem && <CircleAlert className="toned bad" role="img" aria-label="Has a problem" />}
         </button>
         <span className="tools">{children}</span>
       </div>

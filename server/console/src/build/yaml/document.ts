@@ -22,17 +22,26 @@ function layoutOf(text: string) {
   };
 }
 
+let latest: { text: string; document: Document; printed?: string } | undefined;
+
+/** Parses a text that must not be changed. Each key press asks for the same one three times. */
+export function read(text: string) {
+  if (latest?.text !== text) latest = { text, document: parse(text) };
+  return latest;
+}
+
 /** Printing a document evens out its spacing, so the edit alone is carried over to the text as it was written. */
 export function rewrite(text: string, edit: (document: Document) => void) {
-  const document = parse(text);
-  if (document.errors.length > 0) throw new Error("The file is not valid YAML. Correct it in the editor first.");
   const layout = layoutOf(text);
-  const before = document.toString(layout);
+  const print = (of: string) => (read(of).printed ??= read(of).document.toString(layout));
+  const isValid = (of: string) => read(of).document.errors.length === 0;
+  if (!isValid(text)) throw new Error("The file is not valid YAML. Correct it in the editor first.");
+  const [before, document] = [print(text), read(text).document.clone()];
   edit(document);
   const after = document.toString(layout);
   const merged = merge(before, after, text).text;
-  const check = parse(merged);
-  return check.errors.length === 0 && check.toString(layout) === after ? merged : after;
+  const isFaithful = isValid(merged) && (print(merged) === after || print(merged) === print(after));
+  return isFaithful ? merged : after;
 }
 
 function childrenOf(node: unknown) {

@@ -29,7 +29,8 @@ function nodeFor(value: Data | Node, old?: Node): Node {
   for (const [key, item] of Object.entries(value)) {
     if (item !== undefined) collection.set(isSeq(collection) ? Number(key) : new Scalar(key), nodeFor(item));
   }
-  collection.flow = Array.isArray(value) && value.every((item) => typeof item === "string");
+  collection.flow =
+    collection.items.length === 0 || (Array.isArray(value) && value.every((item) => typeof item === "string"));
   return collection;
 }
 

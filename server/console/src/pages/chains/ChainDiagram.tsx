@@ -1,24 +1,23 @@
 // A chain as cause and effect. Each workflow, event and automation is one box, however often it came round.
 import { useQueries } from "@tanstack/react-query";
-import { reading, useApi, useDefined } from "../../api/hooks";
+import { reading, useApi } from "../../api/hooks";
 import type { ChainReport, Counts, ProjectGraph, Status } from "../../api/routes";
 import { Diagram } from "../../graph/Diagram";
 import type { Box } from "../../graph/model";
 import { arrowsAmong, projectBox } from "../../graph/project";
 import { numberOf, plural } from "../../ui/format";
-import { Loaded, Skeleton } from "../../ui/Page";
+import { Skeleton } from "../../ui/Page";
 import { totalOf } from "../../ui/Status";
+
+/** How many of each event are read to see which workflows they came from. */
+const SAMPLE = 20;
 
 export function statusOf(counts: Counts): Status {
   if (counts.active) return "running";
   return (["parked", "failed", "cancelled", "succeeded"] as const).find((status) => counts[status]) ?? "skipped";
 }
 
-export function ChainDiagram({ chain }: { chain: ChainReport }) {
-  return <Loaded query={useDefined("graph", {})}>{(graph) => <Folded {...{ chain, graph }} />}</Loaded>;
-}
-
-function Folded({ chain, graph }: { chain: ChainReport; graph: ProjectGraph }) {
+export function ChainDiagram({ chain, graph }: { chain: ChainReport; graph: ProjectGraph }) {
   const api = useApi();
   const leadsTo = (id: string, boxes: { id: string }[]) =>
     graph.edges.some(({ from, to }) => from === id && boxes.some((box) => box.id === to));
@@ -43,7 +42,7 @@ function Folded({ chain, graph }: { chain: ChainReport; graph: ProjectGraph }) {
       (name === chain.name || followsFrom(id, workflows) || leadsTo(id, starters)),
   );
   const tallies = useQueries({
-    queries: possible.map(({ name }) => reading(api, "events", { chain: chain.chain, name, limit: 1 })),
+    queries: possible.map(({ name }) => reading(api, "events", { chain: chain.chain, name, limit: SAMPLE })),
   });
   if (tallies.some(({ isPending }) => isPending)) return <Skeleton />;
 
@@ -57,5 +56,15 @@ function Folded({ chain, graph }: { chain: ChainReport; graph: ProjectGraph }) {
   const boxes = [...workflows, ...events, ...automations].sort(
     (a, b) => Number(b.title === chain.name) - Number(a.title === chain.name),
   );
-  return boxes.length > 0 && <Diagram label="Cause and effect" boxes={boxes} arrows={arrowsAmong(boxes, graph)} />;
+  // No step fires a built-in event, so the project's graph has no edge to it.
+  const builtIn = possible.flatMap(({ id }, at) => {
+    const own = tallies[at]?.data?.items.filter(({ origin }) => origin === "built_in") ?? [];
+    const sources = workflows.filter(({ title }) => own.some(({ payload }) => payload.workflow === title));
+    return sources.map((source) => ({ from: source.id, to: id }));
+  });
+  return (
+    boxes.length > 0 && (
+      <Diagram label="Cause and effect" boxes={boxes} arrows={[...arrowsAmong(boxes, graph), ...builtIn]} />
+    )
+  );
 }

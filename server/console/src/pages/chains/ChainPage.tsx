@@ -1,6 +1,6 @@
 import { Ban, Play } from "lucide-react";
 import { useParams } from "react-router";
-import { useAction, useGet } from "../../api/hooks";
+import { useAction, useDefined, useGet } from "../../api/hooks";
 import type { ChainReport } from "../../api/routes";
 import { useCan } from "../../api/session";
 import { Button } from "../../ui/Button";
@@ -15,6 +15,7 @@ import { FoldedRuns } from "./FoldedRuns";
 export function ChainPage() {
   const { id = "" } = useParams();
   const query = useGet("chains/{id}", { id });
+  const graph = useDefined("graph", {});
   const chain = query.data;
   return (
     <Page
@@ -41,7 +42,7 @@ export function ChainPage() {
                   "Going round": chain.cycle?.join(" → "),
                 }}
               />
-              <ChainDiagram chain={chain} />
+              <Loaded query={graph}>{(graph) => <ChainDiagram {...{ chain, graph }} />}</Loaded>
             </Card>
             <FoldedRuns chain={chain} />
           </>
