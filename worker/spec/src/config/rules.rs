@@ -84,11 +84,11 @@ pub struct ColumnTest {
     /// The value must be in this snapshot.
     pub in_snapshot: Option<InSnapshot>,
 }
-/// A column of a snapshot, as the list of the values that are allowed.
 
+/// A column of a snapshot, as the list of the values that are allowed.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
-    /// One of `snapshots`.
 pub struct InSnapshot {
+    /// One of `snapshots`.
     pub snapshot: Name,
     /// By default, the column of the same name.
     pub column: Option<String>,
