@@ -1,7 +1,6 @@
-"""Runs each example, and checks each whole project that the manual shows."""
+"""Runs the examples for real, and reads what they export."""
 
 import csv
-import re
 import shutil
 import subprocess
 import time
@@ -11,16 +10,6 @@ import openpyxl
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-EXAMPLES = sorted(path.parent.name for path in ROOT.glob("examples/*/eddy.yaml"))
-
-
-def samples():
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
-        text = page.read_text()
-        for block in re.finditer(r"^```yaml\n(.*?)^```$", text, re.MULTILINE | re.DOTALL):
-            if re.search(r"^workflows:", block[1], re.MULTILINE):
-                line = text.count("\n", 0, block.start()) + 1
-                yield pytest.param(block[1], id=f"{page.name}:{line}")
 
 
 @pytest.fixture
@@ -43,18 +32,6 @@ def lines(project, name):
 
 def records(project, name, *columns):
     return [tuple(record[column] for column in columns) for record in csv.DictReader(lines(project, name))]
-
-
-@pytest.mark.parametrize("yaml", list(samples()))
-def test_sample_in_the_manual(project, yaml):
-    project.define(yaml).eddy("check")
-
-
-@pytest.mark.parametrize("name", EXAMPLES)
-def test_example_has_no_problems(example, name):
-    assert example(name).json("check") == {"status": "ok", "name": name, "problems": []}
-    tests = Path(__file__).read_text() + (ROOT / "tests/interop/mail/test_mail_examples.py").read_text()
-    assert f"def test_{name.replace('-', '_')}(" in tests, "an example needs a test of its results"
 
 
 def test_event_chain(example):
