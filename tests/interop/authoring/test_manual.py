@@ -84,21 +84,21 @@ def test_session(project, binary, tmp_path, page):
     """Follows the page from top to bottom. Each edit of the project must be followed by a command that reads it."""
     (tmp_path / "eddy").symlink_to(Path(binary).resolve())
     environment = project.environment | {"PATH": f"{tmp_path}:{project.environment['PATH']}"}
-    unread = None
+    unread = set()
     for block in blocks(page):
         if block.file or block.language == "yaml":
-            assert unread is None or block.continues or block.language != "yaml", f"line {unread} is never read"
+            assert block.file not in unread, f"line {block.line} replaces a file that no command has read"
             add(project, block)
-            unread = block.line if block.language == "yaml" else unread
+            unread.add(block.file)
         elif block.language == "console":
-            unread = None
+            unread.clear()
             for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block.text, re.MULTILINE):
                 shell = ["bash", "-c", f"exec 2>&1; {command}"]
                 done = subprocess.run(
                     shell, cwd=project.folder, env=environment, check=False, capture_output=True, text=True
                 )
                 assert steady(done.stdout) == steady(shown), f"{page.name}:{block.line}\n$ {command}\n{done.stdout}"
-    assert unread is None
+    assert not unread
 
 
 def anchors(page):
