@@ -160,7 +160,8 @@ def waiting(flow, task):
 
     def define(timeout="1h"):
         task("load.sql", "SELECT 1", folder="upstream")
-        task("later.py", "def run(context): raise ValueError('after the load')", "load.sql", folder="upstream")
+        outlasting = "import time\ndef run(context): time.sleep(2); raise ValueError('after the load')"
+        task("later.py", outlasting, "load.sql", folder="upstream")
         task("empty.sql", "DELETE FROM stock", "upstream:load.sql", f"inputs_timeout: {timeout}")
         flow.sections["workflows"]["upstream"] = {"tasks": "upstream"}
         return flow.define(tasks="tasks")
