@@ -35,9 +35,8 @@ impl Reply {
 
 /// A path in the space, from parts that may be any text, with the query's values that are given.
 pub fn path(parts: &[&str], query: &[(&str, Option<String>)]) -> String {
-    let encoded = parts
-        .iter()
-        .map(|part| percent_encoding::utf8_percent_encode(part, percent_encoding::NON_ALPHANUMERIC).to_string());
+    const ENCODED: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC.remove(b'-');
+    let encoded = parts.iter().map(|part| percent_encoding::utf8_percent_encode(part, ENCODED).to_string());
     let query = serde_urlencoded::to_string(query.iter().filter(|pair| pair.1.is_some()).collect::<Vec<_>>())
         .unwrap_or_default();
     format!("/api/v1/{OWN_SPACE}/{}?{query}", encoded.collect::<Vec<_>>().join("/"))

@@ -14,7 +14,7 @@ pub async fn run(global: &Global, target: &str, body: Vec<u8>) -> Result<Exit> {
     let exit = if dry.report.status == Status::Succeeded { Exit::Done } else { Exit::Failed };
     if global.json {
         let mut all = serde_json::to_value(&dry.report)?;
-        all["dry_run"] = serde_json::json!({ "folder": dry.folder, "files": dry.files, "mails": dry.mails.len() });
+        all["dry_run"] = serde_json::json!({ "folder": dry.folder, "files": dry.files, "mails": dry.mails.len(), "skipped": dry.skipped });
         output::json(&all);
         return Ok(exit);
     }
@@ -25,6 +25,9 @@ pub async fn run(global: &Global, target: &str, body: Vec<u8>) -> Result<Exit> {
         .iter()
         .for_each(|failure| output::error(&format!("`{}` failed: {}", failure.workflow, failure.error)));
     dry.report.parked.iter().for_each(|reason| output::error(&format!("the chain would be parked: {reason}")));
+    if !dry.skipped.is_empty() {
+        output::line(&format!("not done: {}", dry.skipped.join(", ")));
+    }
     let made = format!(
         "{} and {}",
         output::count(dry.files.len() as u64, "file"),

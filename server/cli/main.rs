@@ -18,7 +18,7 @@ use commands::Command;
 use setup::Global;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: eddy_worker::Spilling<mimalloc::MiMalloc> = eddy_worker::Spilling(mimalloc::MiMalloc);
 
 enum Exit {
     Done = 0,

@@ -13,6 +13,15 @@ use crate::{Space, Stage};
 /// Older ones go, so that they never fill the disk.
 const DRY_RUNS_KEPT: usize = 10;
 
+/// Links to nothing stood for the files that were moved away.
+fn remove_links(folder: &std::path::Path) -> std::io::Result<()> {
+    folder.read_dir()?.flatten().try_for_each(|entry| match entry.file_type()? {
+        kind if kind.is_symlink() => std::fs::remove_file(entry.path()),
+        kind if kind.is_dir() => remove_links(&entry.path()).map(|()| _ = std::fs::remove_dir(entry.path())),
+        _ => Ok(()),
+    })
+}
+
 impl Space {
     /// With the files as they are now.
     pub(crate) fn dry_run(self: &Arc<Self>, begin: impl FnOnce(&Stage) -> Result<Accepted>) -> Result<DryRun> {
@@ -28,8 +37,10 @@ impl Space {
         stage.settle()?;
         let ((report, first), mut seen) = (stage.report(accepted.chain)?, rehearsal.seen());
         let (files, mails) = (std::mem::take(&mut seen.files), std::mem::take(&mut seen.mails));
+        remove_links(folder.path())?;
+        let skipped = seen.skipped.iter().cloned().collect();
         let folder = (!files.is_empty() || !mails.is_empty()).then(|| folder.keep());
-        Ok(DryRun { report, steps: first.map(|run| run.steps).unwrap_or_default(), folder, files, mails })
+        Ok(DryRun { report, steps: first.map(|run| run.steps).unwrap_or_default(), skipped, folder, files, mails })
     }
 
     /// Matches a past event against today's files, and runs nothing.

@@ -241,6 +241,8 @@ pub struct DryRun {
     pub report: ChainReport,
     /// Of its first run.
     pub steps: Vec<StepRecord>,
+    /// The steps of any of its runs that were not done, as `workflow.step`.
+    pub skipped: Vec<String>,
     /// Where the server has put its files and mails, if it made any.
     pub folder: Option<std::path::PathBuf>,
     pub files: Vec<String>,

@@ -2,6 +2,7 @@
 
 mod backup;
 mod blobs;
+mod bundle;
 mod catalog;
 mod changes;
 mod error;

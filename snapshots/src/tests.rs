@@ -103,3 +103,30 @@ fn a_newer_format_is_refused() {
         std::iter::repeat_with(|| Store::open(dir.path()).err()).find(|error| !matches!(error, Some(Error::Locked(_))));
     assert!(matches!(error, Some(Some(Error::NewerFormat { .. }))));
 }
+
+#[test]
+fn records_keep_their_values_as_they_and_their_neighbours_grow_shrink_and_go() {
+    let dir = tempfile::tempdir().unwrap();
+    let (store, mut model, mut seed) = (Store::scratch(dir.path()).unwrap(), [const { None }; 40], 1_u64);
+    let mut below = |limit: usize| {
+        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (seed >> 33) as usize % limit
+    };
+    for round in 0..=200 {
+        let mut changes = Changes::default();
+        for (number, value) in model.iter_mut().enumerate() {
+            let (key, size) = (Prefix::Run.number(number as u64), [0, 30, 3_000, 9_000][below(4)]);
+            if size == 0 || round == 200 {
+                changes.delete(key);
+                *value = None;
+            } else if below(4) == 0 {
+                changes.put(key, value.insert(String::from_iter((0..size).map(|_| (b'!' + below(90) as u8) as char))));
+            }
+        }
+        store.wait(store.submit(changes));
+        for (number, value) in model.iter().enumerate() {
+            assert_eq!(&store.get::<String>(&Prefix::Run.number(number as u64)).unwrap(), value);
+        }
+    }
+    assert!(store.tree().db.is_empty());
+}

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use parking_lot::RwLock;
 
+use crate::bundle::{self, Bundle, MAX_BUNDLED};
 use crate::{Error, Key, Prefix, Result};
 
 /// sled puts a leaf of larger values into a file of its own, which it never syncs.
@@ -49,11 +50,25 @@ impl Tree {
     }
 
     pub fn get(&self, key: &Key) -> Result<Option<Vec<u8>>> {
+        let Some((bundle, at)) = bundle::place_of(key) else { return self.get_own(key) };
+        // A record may move between its bundle and its own key.
+        let _steady = self.applying.read_recursive();
+        match self.bundle(&bundle)?.records()[at] {
+            [] => self.get_own(key),
+            record => Ok(Some(record.into())),
+        }
+    }
+
+    fn bundle(&self, key: &Key) -> Result<Bundle> {
+        self.get_own(key)?.map_or(Ok(Bundle::default()), |stored| Bundle::open(&stored))
+    }
+
+    fn get_own(&self, key: &Key) -> Result<Option<Vec<u8>>> {
         match self.db.get(&key.0)? {
             None => Ok(None),
             Some(stored) if stored[0] == WHOLE => Ok(Some(stored[1..].into())),
             Some(_) => {
-                let _steady = self.applying.read();
+                let _steady = self.applying.read_recursive();
                 self.db.get(&key.0)?.map(|stored| self.assemble(key, &stored)).transpose()
             }
         }
@@ -81,12 +96,44 @@ impl Tree {
         batch.insert(&key.0[..], Key(vec![CHUNKED]).number(value.len().div_ceil(MAX_VALUE) as u64).0);
     }
 
-    pub fn delete(&self, batch: &mut sled::Batch, key: &Key) -> Result<()> {
+    /// Puts each record, or deletes it.
+    pub fn change<'a>(
+        &self,
+        batch: &mut sled::Batch,
+        records: impl Iterator<Item = (&'a Key, Option<&'a [u8]>)>,
+    ) -> Result<()> {
+        let mut bundled = Vec::new();
+        for (key, value) in records {
+            let place = bundle::place_of(key);
+            let small = value.filter(|value| place.is_some() && value.len() <= MAX_BUNDLED);
+            bundled.extend(place.map(|(bundle, at)| (bundle, at, small.unwrap_or_default())));
+            match value {
+                _ if small.is_some() => {}
+                Some(value) => Self::put(batch, key, value),
+                None => self.delete(batch, key)?,
+            }
+        }
+        bundled.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        for changed in bundled.chunk_by(|a, b| a.0 == b.0) {
+            let (key, before) = (&changed[0].0, self.bundle(&changed[0].0)?);
+            let mut records = before.records();
+            changed.iter().for_each(|(_, at, record)| records[*at] = record);
+            match Bundle::pack(records) {
+                Some(stored) => Self::put(batch, key, &stored),
+                None => self.delete(batch, key)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn delete(&self, batch: &mut sled::Batch, key: &Key) -> Result<()> {
         // A value that is now small may have left chunks from when it was large.
         for chunk in self.db.scan_prefix(chunks_of(key).0).keys() {
             batch.remove(chunk?);
         }
-        batch.remove(&key.0[..]);
+        if self.db.contains_key(&key.0)? {
+            batch.remove(&key.0[..]);
+        }
         Ok(())
     }
 

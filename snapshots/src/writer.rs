@@ -59,12 +59,7 @@ fn commit(store: &Shared, group: &Group) -> Result<()> {
         File::open(store.dir.join(open::TABLES_DIR))?.sync_all()?;
     }
     let mut batch = sled::Batch::default();
-    for (key, (value, _)) in &group.records {
-        match value {
-            Some(value) => Tree::put(&mut batch, key, value),
-            None => store.tree.delete(&mut batch, key)?,
-        }
-    }
+    store.tree.change(&mut batch, group.records.iter().map(|(key, (value, _))| (key, value.as_deref())))?;
     let slots = Vec::from_iter(&group.slots);
     for changed in slots.chunk_by(|(a, _), (b, _)| (a.0, a.1 / SLOTS_A_PAGE) == (b.0, b.1 / SLOTS_A_PAGE)) {
         let (ledger, number) = *changed[0].0;

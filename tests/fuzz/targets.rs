@@ -71,7 +71,9 @@ fn sql_binding(bytes: &[u8]) {
     const VALUE: &str = "\u{e000}'; DROP TABLE t; --";
     let text = String::from_utf8_lossy(bytes);
     for dialect in [Dialect::Standard, Dialect::Postgres, Dialect::BigQuery] {
-        let Ok(bound) = Sql::new(&text, Span::default(), dialect).and_then(|sql| sql.bind(&with(VALUE))) else {
+        let Ok(bound) =
+            Sql::new(&text, Span::default(), dialect).map_err(|error| error.1).and_then(|sql| sql.bind(&with(VALUE)))
+        else {
             continue;
         };
         let rendered =

@@ -20,5 +20,6 @@ mod steps;
 mod transaction;
 
 pub use connections::test_connection;
+pub use eddy_tables::Spilling;
 pub use executor::Worker;
 pub use steps::rehearsal::{file_of, records, rows_in, table_of};

@@ -111,8 +111,7 @@ impl<'a> Frame<'a> {
     /// The rehearsal, if it is a preview of the step at `path`.
     fn watching(&self, path: &str) -> Option<&Rehearsal> {
         let rehearsal = self.setting.transaction.run.job.rehearsal.as_deref()?;
-        let positions = path.split_terminator('/').filter(|part| !part.starts_with('#')).map(|part| part.parse().ok());
-        positions.eq(rehearsal.watched.as_ref()?.iter().copied().map(Some)).then_some(rehearsal)
+        (rehearsal.below_watched(path)? == 0).then_some(rehearsal)
     }
 
     fn subject(&'a self, at: usize, path: &'a str, finished: &'a Arc<Finished>) -> Subject<'a> {

@@ -11,6 +11,15 @@ ADMIN_ONLY = {
     ("GET", "tokens"),
     ("POST", "tokens"),
     ("DELETE", "tokens/1"),
+        ("GET", "users"),
+    ("PUT", "users/1"),
+    ("DELETE", "users/1"),
+    ("PUT", "file"),
+    ("PUT", "secrets/1"),
+    ("GET", "definitions"),
+    *[(method, "draft") for method in ["GET", "PUT", "DELETE"]],
+    *[("POST", f"draft/{call}") for call in ["check", "preview", "publish", "connections/1/test"]],
+    ("POST", "work"),
     ("GET", "backup"),
     ("POST", "snapshots/1/batches"),
     ("DELETE", "snapshots/1"),
@@ -45,7 +54,8 @@ def test_each_role_may_do_its_part_and_no_more(shop):
         if path == "stream":
             continue
         least = "admin" if (method, path) in ADMIN_ONLY else "viewer" if method == "GET" else "operator"
-        query = "?file=a.csv" if path.endswith("batches") else ""
+        least = "operator" if (method, path) in {("GET", "folder"), ("GET", "file")} else least
+        query = "?file=a.csv" if path.endswith("batches") else "?path=a.csv" if path == "file" else ""
         for rank, (role, token) in enumerate(tokens.items()):
             status = shop.call(method, path + query, token=token).status
             assert status < 500 and status != 401

@@ -234,6 +234,9 @@ pub struct Access {
     pub variables: BTreeSet<String>,
     /// What a worker must have to take the run.
     pub labels: BTreeSet<String>,
+    pub(crate) connections: BTreeSet<String>,
+    /// Connections that it opens anew, even inside a `transaction` on them.
+    pub(crate) own_sessions: BTreeSet<String>,
     /// Whether it sets a parameter of the workflow that it is part of.
     pub sets_params: bool,
     pub fires: bool,
@@ -263,6 +266,8 @@ impl Access {
         self.keeps.extend(other.keeps.iter().cloned());
         self.variables.extend(other.variables.iter().cloned());
         self.labels.extend(other.labels.iter().cloned());
+        self.connections.extend(other.connections.iter().cloned());
+        self.own_sessions.extend(other.own_sessions.iter().cloned());
         self.fires |= other.fires;
         self.acts_early |= other.acts_early;
     }

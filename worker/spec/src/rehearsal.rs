@@ -21,6 +21,8 @@ pub struct Rehearsal {
 
 #[derive(Default)]
 pub struct Seen {
+    /// Steps that were not done, as `workflow.step`.
+    pub skipped: std::collections::BTreeSet<String>,
     calls: HashMap<String, usize>,
     /// Exported or moved, by their paths in the project.
     pub files: Vec<String>,
@@ -68,6 +70,13 @@ impl From<(&str, &str)> for PreviewColumn {
 impl Rehearsal {
     pub fn is_test(&self) -> bool {
         self.stand_ins.is_some()
+    }
+
+    /// In a preview, how deep inside the watched step the one at `path` is.
+    pub fn below_watched(&self, path: &str) -> Option<usize> {
+        let mut positions = path.split_terminator('/').filter(|part| !part.starts_with('#'));
+        let is_below = self.watched.as_ref()?.iter().all(|at| positions.next() == Some(&at.to_string()));
+        is_below.then(|| positions.count())
     }
 
     pub fn seen(&self) -> MutexGuard<'_, Seen> {

@@ -25,6 +25,7 @@ pub struct RemoteHost {
     valid_until: Mutex<Instant>,
     is_lost: AtomicBool,
     is_cancelled: AtomicBool,
+    is_finishing: AtomicBool,
     holds: Arc<Mutex<Holds>>,
     /// Read while a call is under way, and written to send changes to the holds, which must arrive before all that follows.
     order: parking_lot::RwLock<()>,
@@ -43,7 +44,7 @@ impl Drop for Hold {
 
 impl RemoteHost {
     pub fn new(transport: Arc<dyn Transport>, space: &str, handover: &Handover, asked_at: Instant) -> Self {
-        let (is_lost, is_cancelled, holds, order, numbers, commits, shown) = Default::default();
+        let (is_lost, is_cancelled, is_finishing, holds, order, numbers, commits, shown) = Default::default();
         let valid_until = (asked_at + Duration::from_millis(handover.lease_millis)).into();
         Self {
             transport,
@@ -52,6 +53,7 @@ impl RemoteHost {
             valid_until,
             is_lost,
             is_cancelled,
+            is_finishing,
             holds,
             order,
             numbers,
@@ -73,7 +75,7 @@ impl RemoteHost {
 
     pub(super) fn lose(&self, is_cancelled: bool) {
         self.is_cancelled.fetch_or(is_cancelled, Ordering::Relaxed);
-        if !self.is_lost.swap(true, Ordering::AcqRel) && !is_cancelled {
+        if !self.is_lost.swap(true, Ordering::AcqRel) && !is_cancelled && !self.is_finishing.load(Ordering::Relaxed) {
             tracing::warn!(
                 space = self.space,
                 run = self.ticket.run,
@@ -120,6 +122,7 @@ impl RemoteHost {
     pub fn finish(&self, outcome: Outcome, next: Option<Profile>) -> Option<Box<Handover>> {
         // What was made after a read that failed must never be committed.
         let outcome = if self.is_interrupted() { Outcome::interrupted() } else { outcome };
+        self.is_finishing.store(true, Ordering::Relaxed);
         if let Ok(Answer::Run(next)) = self.send(Ask::Finish(outcome, next)) { next } else { None }
     }
 }

@@ -32,7 +32,7 @@ pub fn read(step: &Read, context: &Context) -> Result<Output> {
 
 fn contents(name: &str, path: &Path) -> std::result::Result<Vec<u8>, String> {
     let is_file = path.metadata().map(|found| found.is_file());
-    match is_file.and_then(|is_file| is_file.then(|| std::fs::read(path)).transpose()) {
+    match is_file.and_then(|is_file| is_file.then(|| eddy_tables::read_file(path)).transpose()) {
         Ok(Some(bytes)) => Ok(bytes),
         Ok(None) => Err(format!("{name} is a folder or a device; name a file, or several as in `{name}/*.csv`")),
         Err(error) if error.kind() == ErrorKind::NotFound => {

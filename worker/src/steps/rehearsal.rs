@@ -106,6 +106,7 @@ pub fn stand_in(rehearsal: &Rehearsal, context: &Context) -> Result<Option<Outpu
         _ => table.map(Output::table).unwrap_or_default(),
     };
     output.value = field("value").cloned().unwrap_or(output.value);
+    rehearsal.seen().skipped.insert(format!("{workflow}.{}", step.id));
     output.note = Some(if rehearsal.is_test() { "stood in for" } else { "not done in a dry run" }.into());
     Ok(Some(output))
 }

@@ -18,9 +18,6 @@ use crate::{Result, parallel};
 /// As a row number, stands for a row of nulls: the missing side of an outer join.
 pub const NO_ROW: u32 = u32::MAX;
 
-/// More rows than this would push each other out of the processor's cache.
-const MOST_PREFETCHED: usize = 100_000;
-
 #[derive(Clone)]
 pub struct Column {
     pub(crate) name: Arc<str>,
@@ -96,7 +93,7 @@ pub(crate) enum Texts<'a> {
 }
 
 impl Texts<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, row: usize) -> Option<Cow<'_, str>> {
         match self {
             // Among numbers or dates, `""` can only be a missing value.
@@ -156,6 +153,11 @@ impl Column {
 
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.data, &other.data) && self.rows.is_same(&other.rows)
+    }
+
+    /// The same field, of a grid that holds just its rows.
+    pub(crate) fn moved_to(&self, grid: &Arc<Grid>, field: usize) -> Self {
+        Self::new(&self.name, self.kind(), Source::Written(grid.clone(), field))
     }
 
     /// With every row of the values behind it.
@@ -233,11 +235,6 @@ impl Column {
     pub(crate) fn texts(&self) -> Result<Texts<'_>> {
         Ok(match self.source() {
             Source::Written(grid, field) => {
-                if let Selection::Picked(rows) = &self.rows
-                    && rows.len() <= MOST_PREFETCHED
-                {
-                    grid.prefetch(rows, *field);
-                }
                 let is_text = self.kind().is_text() || self.kind() == Kind::Binary;
                 Texts::Written { grid, field: *field, rows: &self.rows, is_text }
             }

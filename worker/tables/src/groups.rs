@@ -1,6 +1,5 @@
 //! Finds the rows that have the same values. Null is a value like any other here.
 
-use std::collections::hash_map::Entry;
 use std::hash::Hash;
 use std::ops::Range;
 
@@ -8,8 +7,11 @@ use eddy_events::Record;
 use foldhash::HashMap;
 use polars::prelude::*;
 use polars_buffer::Buffer;
+use rayon::prelude::*;
 
+use crate::keys::OnKeys;
 use crate::kind::Kind;
+use crate::parallel::CHUNK_ROWS;
 use crate::{Column, Result, Table, convert};
 
 /// Groups are numbered in order of first appearance.
@@ -27,41 +29,7 @@ impl Groups {
     }
 
     pub fn split_by(self, column: &Column) -> Result<Self> {
-        let kind = column.kind();
-        if kind.is_text() || matches!(kind, Kind::Binary | Kind::Other) {
-            let texts = column.texts()?;
-            return Ok(self.split((0..column.len()).map(|row| texts.get(row))));
-        }
-        let series = column.series()?;
-        Ok(match kind {
-            Kind::Null => self,
-            Kind::Decimal(_) => self.split(series.decimal()?.physical().iter()),
-            // Adding zero makes -0.0 and 0.0 one value.
-            Kind::Float => self.split(series.f64()?.iter().map(|float| float.map(|float| (float + 0.0).to_bits()))),
-            _ => self.split(series.to_physical_repr().cast(&DataType::Int64)?.i64()?.iter()),
-        })
-    }
-
-    fn split<K: Hash + Eq>(mut self, keys: impl Iterator<Item = K>) -> Self {
-        const SAMPLE: usize = 1024;
-        let rows = self.of_row.len();
-        let mut numbers: HashMap<(u32, K), u32> =
-            HashMap::with_capacity_and_hasher(rows.min(SAMPLE), Default::default());
-        self.first_rows.clear();
-        for (row, (group, key)) in self.of_row.iter_mut().zip(keys).enumerate() {
-            // Nearly all different so far: growing step by step would cost more than the pass.
-            if row == 64 * SAMPLE && numbers.len() > 60 * SAMPLE {
-                numbers.reserve(rows - row);
-            }
-            *group = match numbers.entry((*group, key)) {
-                Entry::Occupied(known) => *known.get(),
-                Entry::Vacant(new) => {
-                    self.first_rows.push(row as u32);
-                    *new.insert(self.first_rows.len() as u32 - 1)
-                }
-            };
-        }
-        self
+        if column.kind() == Kind::Null && !self.first_rows.is_empty() { Ok(self) } else { column.on_keys(self) }
     }
 
     pub fn len(&self) -> usize {
@@ -90,6 +58,58 @@ impl Groups {
             range.end += 1;
         }
         (order.into(), ranges)
+    }
+}
+
+/// Numbers each pair of a group and a key in order of first appearance, in place. Gives the position of each one's first.
+fn number<K: Hash + Eq>(groups: &mut [u32], keys: impl Iterator<Item = K>) -> Vec<(u32, u32)> {
+    const SAMPLE: usize = 1024;
+    let (rows, mut firsts) = (groups.len(), Vec::new());
+    let mut numbers: HashMap<(u32, K), u32> = HashMap::with_capacity_and_hasher(rows.min(SAMPLE), Default::default());
+    for (row, (group, key)) in groups.iter_mut().zip(keys).enumerate() {
+        // Nearly all different so far: growing step by step would cost more than the pass.
+        if row == 64 * SAMPLE && numbers.len() > 60 * SAMPLE {
+            numbers.reserve(rows - row);
+        }
+        *group = *numbers.entry((*group, key)).or_insert_with(|| {
+            firsts.push((row as u32, *group));
+            firsts.len() as u32 - 1
+        });
+    }
+    firsts
+}
+
+/// Splits each group by the keys.
+impl OnKeys for Groups {
+    type Output = Self;
+
+    fn with<K: Hash + Eq>(mut self, key: impl Fn(usize) -> K + Sync) -> Self {
+        const PART_ROWS: usize = 8 * CHUNK_ROWS;
+        let has_few_values =
+            |groups: &[u32]| number(&mut groups[..CHUNK_ROWS].to_vec(), (0..).map(&key)).len() < CHUNK_ROWS / 2;
+        if self.of_row.len() <= PART_ROWS || !has_few_values(&self.of_row) {
+            self.first_rows = number(&mut self.of_row, (0..).map(&key)).into_iter().map(|first| first.0).collect();
+            return self;
+        }
+        // Each part is numbered on its own, and then the first rows of all parts together.
+        let parts = self.of_row.par_chunks_mut(PART_ROWS).enumerate().map(|(part, groups)| {
+            let start = part * PART_ROWS;
+            Vec::from_iter(
+                number(groups, (start..).map(&key)).into_iter().map(|(row, group)| (start as u32 + row, group)),
+            )
+        });
+        let parts: Vec<Vec<(u32, u32)>> = parts.collect();
+        let (rows, mut numbers): (Vec<u32>, Vec<u32>) = parts.iter().flatten().copied().unzip();
+        self.first_rows = number(&mut numbers, rows.iter().map(|row| key(*row as usize)))
+            .into_iter()
+            .map(|first| rows[first.0 as usize])
+            .collect();
+        let mut start = 0;
+        for (groups, part) in self.of_row.chunks_mut(PART_ROWS).zip(parts) {
+            groups.iter_mut().for_each(|group| *group = numbers[start + *group as usize]);
+            start += part.len();
+        }
+        self
     }
 }
 
@@ -167,7 +187,15 @@ impl Partition {
         let columns = table.select(names)?;
         let groups = Groups::of(&columns, table.height())?;
         let (order, ranges) = groups.arrange();
-        Ok(Self { keys: Table::new(columns).take(groups.first_rows), arranged: table.take(order), ranges })
+        let mut arranged = table.take(order);
+        // On disk, each group would otherwise read the whole text again.
+        if let Some((grid, rows)) = table.first_written().filter(|(grid, _)| crate::memory::is_too_large(grid.size()))
+            && (0..rows.len()).all(|row| rows.get(row).is_some())
+        {
+            let copy = grid.arranged((0..rows.len()).filter_map(|row| rows.get(row)), &groups.of_row, &ranges);
+            arranged = table.with_copy(copy, |at| arranged.columns()[at].clone());
+        }
+        Ok(Self { keys: Table::new(columns).take(groups.first_rows).gathered(), arranged, ranges })
     }
 
     pub fn count(&self) -> usize {
@@ -180,6 +208,6 @@ impl Partition {
     }
 
     pub fn group(&self, group: usize) -> (Record, Table) {
-        (self.keys.record(group), self.arranged.slice(self.ranges[group].clone()))
+        (self.keys.record(group), self.arranged.slice(self.ranges[group].clone()).gathered())
     }
 }

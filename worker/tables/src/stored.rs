@@ -103,7 +103,7 @@ impl Table {
 
     /// Roughly the memory that it holds on to, if it was decoded from this many bytes.
     pub fn footprint(&self, encoded_bytes: usize) -> usize {
-        encoded_bytes + self.height() * (8 + 4 * self.columns().len()) + 400 * self.columns().len()
+        encoded_bytes + self.height() * (5 + 2 * self.columns().len()) + 400 * self.columns().len()
     }
 
     pub(crate) fn to_frame(&self) -> Result<DataFrame> {

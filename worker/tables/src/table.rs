@@ -9,10 +9,15 @@ use eddy_spec::records::TableRef;
 use parking_lot::Mutex;
 use polars_buffer::Buffer;
 
-use crate::column::{Selection, Source};
+use crate::column::{NO_ROW, Selection, Source};
 use crate::error::bail;
 use crate::grid::Grid;
 use crate::{Column, Result};
+
+/// A smaller text is in the processor's cache, wherever its rows lie.
+const CACHE_BYTES: usize = 4 << 20;
+/// Fewer rows are not worth a copy, and more would take too much memory.
+const GATHERED_ROWS: Range<usize> = 32..1 << 19;
 
 #[derive(Clone, Default)]
 pub struct Table(Arc<Parts>);
@@ -134,6 +139,39 @@ impl Table {
         Self::with_height(columns.collect(), height)
     }
 
+    /// The grid and the rows of the first column that is still text.
+    pub(crate) fn first_written(&self) -> Option<(&Arc<Grid>, &Selection)> {
+        self.columns().iter().find_map(|column| {
+            if let Source::Written(grid, _) = column.source() { Some((grid, &column.rows)) } else { None }
+        })
+    }
+
+    /// With the columns that show those rows of that grid moved to `copy`, and the others as `other` gives them.
+    pub(crate) fn with_copy(&self, copy: Grid, other: impl Fn(usize) -> Column) -> Self {
+        let (original, copy) = (self.first_written(), Arc::new(copy));
+        let column = |(at, column): (usize, &Column)| match (column.source(), original) {
+            (Source::Written(grid, field), Some((first, rows)))
+                if Arc::ptr_eq(grid, first) && column.rows.is_same(rows) =>
+            {
+                column.moved_to(&copy, *field)
+            }
+            _ => other(at),
+        };
+        Self::with_height(self.columns().iter().enumerate().map(column).collect(), self.height())
+    }
+
+    /// For work on many of its cells: with its rows side by side, if they are scattered over a large text.
+    pub(crate) fn gathered(&self) -> Self {
+        match self.first_written() {
+            Some((grid, Selection::Picked(rows)))
+                if grid.size() > CACHE_BYTES && GATHERED_ROWS.contains(&rows.len()) && is_scattered(rows) =>
+            {
+                self.with_copy(grid.gathered(rows), |at| self.columns()[at].clone())
+            }
+            _ => self.clone(),
+        }
+    }
+
     /// The grid whose rows these are, if they have all its fields and nothing else.
     pub(crate) fn grid_rows(&self) -> Option<(&Arc<Grid>, &Selection)> {
         let first = self.columns().first()?;
@@ -168,4 +206,8 @@ impl eddy_spec::Rows for Table {
     fn cell(&self, row: usize, column: &str) -> Option<Value> {
         Some(self.columns()[self.position(column)?].value(row))
     }
+}
+
+fn is_scattered(rows: &[u32]) -> bool {
+    !rows.contains(&NO_ROW) && rows[0].abs_diff(rows[15]) + rows[15].abs_diff(rows[31]) > 3 * 32
 }

@@ -82,3 +82,29 @@ proptest! {
         prop_assert_eq!(Vec::from_iter((0..table.height()).map(|row| [0, 1].map(|at| table.columns()[at].value(row).to_string()))), rows);
     }
 }
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 4, max_shrink_iters: 0, ..Default::default() })]
+
+    /// Past the sizes at which work is shared between threads, with rows that outgrow the index's packing.
+    #[test]
+    fn large_tables_group_as_small_ones_do(keys in prop::collection::vec((0..300_u16, 0..5_000_u16), 70_000), long_row in 0..70_000_usize) {
+        let note = |row: usize| "é".repeat(if row == long_row { 40_000 } else if row == long_row / 2 { 200 } else { row % 60 });
+        let lines = Vec::from_iter(keys.iter().enumerate().map(|(row, (group, id))| format!("g{group},{id},x{}\n", note(row))));
+        let table = csv(&format!("group,id,note\n{}", lines.concat())).unwrap();
+        let (mut members, mut copies) = (indexmap::IndexMap::<u16, String>::new(), std::collections::HashMap::<_, u32>::new());
+        for (key, line) in keys.iter().zip(&lines) {
+            *members.entry(key.0).or_insert("group,id,note\n".into()) += line;
+            *copies.entry(key).or_default() += 1;
+        }
+
+        let partition = Partition::by(&table, &["group".into()]).unwrap();
+        prop_assert_eq!(partition.count(), members.len());
+        for (at, expected) in members.values().enumerate() {
+            prop_assert!(written(&stored(&partition.group(at).1.gathered())) == *expected, "group {}", at);
+        }
+        let groups = groups::Groups::of(&table.columns()[..1], table.height()).unwrap();
+        let repeated = keys::repeated_rows(&groups, &table.columns()[1..2]).unwrap();
+        prop_assert_eq!(repeated, Vec::from_iter((0..70_000).filter(|row| copies[&keys[*row as usize]] > 1)));
+    }
+}

@@ -1,16 +1,22 @@
 //! Checks rows against rules, and sums up the results.
 
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
 use eddy_events::Value;
 use eddy_spec::config::{ColumnTest, Validate};
 use eddy_spec::{BoundSql, MAIN};
-use polars::prelude::{Float64Chunked, Int64Chunked, PlSmallStr, StringChunked};
+use polars::prelude::{Float64Chunked, Int64Chunked, PlSmallStr, StringChunked, StringChunkedBuilder};
 use regex::Regex;
 
 use crate::error::bail;
 use crate::groups::{Groups, SharedGroups};
+use crate::keys::repeated_rows;
 use crate::kind::Kind;
 use crate::sql::{self, Tables};
 use crate::{Column, Result, Table, parallel};
+
+const OWN_PATTERN_ROWS: usize = 10_000;
 
 /// What a rule's templates and snapshot came to in this run.
 #[derive(Default)]
@@ -23,17 +29,28 @@ pub struct BoundRule {
 
 pub struct Validation<'a> {
     step: &'a Validate,
-    table: &'a Table,
+    table: Table,
     by: Vec<Column>,
     groups: Groups,
+    sizes: OnceCell<Vec<u32>>,
     /// For each rule, whether each row passes.
     passes: Vec<Vec<bool>>,
+    passes_all: Vec<bool>,
 }
 
 impl<'a> Validation<'a> {
-    pub fn run(step: &'a Validate, bound: &[BoundRule], table: &'a Table, tables: &dyn Tables) -> Result<Self> {
+    pub fn run(step: &'a Validate, bound: &[BoundRule], table: &Table, tables: &dyn Tables) -> Result<Self> {
+        let table = &table.gathered();
         let by = table.select(&step.by)?;
-        let mut validation = Self { step, table, groups: Groups::of(&by, table.height())?, by, passes: Vec::new() };
+        let mut validation = Self {
+            step,
+            table: table.clone(),
+            groups: Groups::of(&by, table.height())?,
+            by,
+            sizes: OnceCell::new(),
+            passes: Vec::new(),
+            passes_all: vec![true; table.height()],
+        };
         let renamed = step.columns.iter().try_fold(table.clone(), |renamed, (theirs, ours)| {
             table.column(ours).map(|column| renamed.with_column(column.named(theirs)))
         })?;
@@ -44,34 +61,34 @@ impl<'a> Validation<'a> {
                 (_, Some(test)) => validation.test(table, test, bound),
                 _ => Ok(vec![true; table.height()]),
             };
-            validation.passes.push(passes.map_err(|error| format!("rule `{name}`: {error}"))?);
+            let passes = passes.map_err(|error| format!("rule `{name}`: {error}"))?;
+            validation.passes_all.iter_mut().zip(&passes).for_each(|(all, passes)| *all &= passes);
+            validation.passes.push(passes);
         }
         Ok(validation)
     }
 
     fn test(&self, table: &Table, test: &ColumnTest, bound: &BoundRule) -> Result<Vec<bool>> {
         let columns = table.select(&test.column)?;
-        let mut passes = vec![true; table.height()];
-        let mut require = |holds: Vec<bool>| passes.iter_mut().zip(holds).for_each(|(passes, holds)| *passes &= holds);
         let blocked = bound.blocked_words.as_deref().map(any_word).transpose()?.flatten();
-        for column in &columns {
-            let texts = column.texts()?;
-            require(
-                parallel::in_chunks(table.height(), |rows| {
-                    let passes = |text: &str| {
-                        test.matches.as_ref().is_none_or(|pattern| pattern.0.is_match(text))
-                            && blocked.as_ref().is_none_or(|words| !words.is_match(text))
-                    };
-                    rows.map(|row| texts.get(row).is_some_and(|text| passes(&text))).collect::<Vec<_>>()
-                })
-                .concat(),
-            );
-        }
+        let texts = columns.iter().map(Column::texts).collect::<Result<Vec<_>>>()?;
+        let in_chunk = |rows: std::ops::Range<usize>| {
+            // Threads that share a pattern take turns for its scratch space. A copy has to warm up, which few rows do not repay.
+            let own = |pattern| {
+                if rows.len() > OWN_PATTERN_ROWS { Cow::Owned(Regex::clone(pattern)) } else { Cow::Borrowed(pattern) }
+            };
+            let (wanted, blocked) = (test.matches.as_ref().map(|pattern| own(&pattern.0)), blocked.as_ref().map(own));
+            let passes = |text: &str| {
+                wanted.as_ref().is_none_or(|pattern| pattern.is_match(text))
+                    && blocked.as_ref().is_none_or(|words| !words.is_match(text))
+            };
+            Vec::from_iter(rows.map(|row| texts.iter().all(|texts| texts.get(row).is_some_and(|text| passes(&text)))))
+        };
+        let mut passes = parallel::in_chunks(table.height(), in_chunk).concat();
         if test.unique {
-            let copies = columns.iter().try_fold(self.groups.clone(), Groups::split_by)?;
-            let sizes = copies.sizes();
-            require(copies.of_row.iter().map(|group| sizes[*group as usize] == 1).collect());
+            repeated_rows(&self.groups, &columns)?.into_iter().for_each(|row| passes[row as usize] = false);
         }
+        let mut require = |holds: Vec<bool>| passes.iter_mut().zip(holds).for_each(|(passes, holds)| *passes &= holds);
         if let Some(choices) = &bound.one_of {
             require(is_among(&columns[0], &Column::of_values("", choices))?);
         }
@@ -86,7 +103,7 @@ impl<'a> Validation<'a> {
     }
 
     pub fn passed_rows(&self) -> usize {
-        (0..self.table.height()).filter(|row| self.passes_all(*row)).count()
+        self.passes_all.iter().filter(|passes| **passes).count()
     }
 
     /// Each rule that any row fails, with how many do.
@@ -95,15 +112,11 @@ impl<'a> Validation<'a> {
         self.step.rules.keys().map(String::as_str).zip(failed).filter(|(_, failed)| *failed > 0)
     }
 
-    fn passes_all(&self, row: usize) -> bool {
-        self.passes.iter().all(|passes| passes[row])
-    }
-
     pub fn output(&self, name: &str) -> Result<Table> {
         Ok(match name {
             MAIN => self.with_reasons(),
-            "passed" => self.table.keep(|row| self.passes_all(row)),
-            "failed" => self.with_reasons().keep(|row| !self.passes_all(row)),
+            "passed" => self.table.keep(|row| self.passes_all[row]),
+            "failed" => self.with_reasons().keep(|row| !self.passes_all[row]),
             "by_rule" => {
                 let tallies = self.passes.iter().map(|passes| self.tally(|row| passes[row], None));
                 self.summary("rule", self.step.rules.keys().map(String::as_str).zip(tallies).collect())
@@ -113,11 +126,16 @@ impl<'a> Validation<'a> {
     }
 
     fn with_reasons(&self) -> Table {
-        let reasons = (0..self.table.height()).map(|row| {
-            let failed = self.step.rules.keys().zip(&self.passes).filter(|(_, passes)| !passes[row]);
-            Some(failed.map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())
-        });
-        self.table.with_column(Column::computed(reasons.collect::<StringChunked>()).named("failed_rules"))
+        let (mut reasons, mut names) =
+            (StringChunkedBuilder::new(PlSmallStr::EMPTY, self.table.height()), String::new());
+        for (row, passes_all) in self.passes_all.iter().enumerate() {
+            names.clear();
+            let failed =
+                self.step.rules.keys().zip(&self.passes).take_while(|_| !passes_all).filter(|(_, passes)| !passes[row]);
+            failed.for_each(|(name, _)| names.extend([", ", name]));
+            reasons.append_option(names.get(2..));
+        }
+        self.table.with_column(Column::computed(reasons.finish()).named("failed_rules"))
     }
 
     fn by_rule_group(&self) -> Result<Table> {
@@ -163,11 +181,20 @@ impl<'a> Validation<'a> {
     }
 
     fn tally(&self, passes: impl Fn(usize) -> bool, weights: Option<&[f64]>) -> Vec<Tally> {
-        let mut tallies = vec![Tally::default(); self.result_groups()];
-        for (row, group) in self.groups.of_row.iter().enumerate() {
-            let (tally, outcome) = (&mut tallies[*group as usize], usize::from(passes(row)));
-            tally.rows[outcome] += 1;
-            tally.weight[outcome] += weights.map_or(1.0, |weights| weights[row]);
+        let rows = self.groups.of_row.iter().enumerate();
+        // Few rows fail, so those are counted, and the rest follow from the sizes.
+        let sizes = self
+            .sizes
+            .get_or_init(|| if self.by.is_empty() { vec![self.table.height() as u32] } else { self.groups.sizes() });
+        let mut tallies =
+            Vec::from_iter(sizes.iter().map(|size| Tally { rows: [0, i64::from(*size)], weight: [0.0; 2] }));
+        rows.clone().filter(|(row, _)| !passes(*row)).for_each(|(_, group)| tallies[*group as usize].rows[0] += 1);
+        tallies.iter_mut().for_each(|tally| tally.rows[1] -= tally.rows[0]);
+        match weights {
+            Some(weights) => {
+                rows.for_each(|(row, group)| tallies[*group as usize].weight[usize::from(passes(row))] += weights[row])
+            }
+            None => tallies.iter_mut().for_each(|tally| tally.weight = tally.rows.map(|rows| rows as f64)),
         }
         tallies
     }

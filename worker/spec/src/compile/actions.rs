@@ -83,7 +83,7 @@ impl Compiler<'_> {
             Action::Write(write) => self.check_write(write, span, context, access),
             Action::Transaction(step) => return self.check_transaction(step, span, context, access),
             Action::Http(http) => self.check_http(http, span, access),
-            Action::Python(python) => self.check_python(python, span, context, access),
+            Action::Python(python) => self.check_python(python, span, access),
             Action::Custom(custom) => {
                 if let Some(python) = self.check_custom(custom, access) {
                     *action = Action::Python(Box::new(python));

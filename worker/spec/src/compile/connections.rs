@@ -172,6 +172,7 @@ impl Compiler<'_> {
             self.connections.insert(name.text.clone(), Some(implied));
             self.need_variable(name, access);
         }
+        access.connections.insert(name.text.clone());
         let found = find(&self.connections, "connection", name, &mut self.problems);
         let dialect = match found {
             Some(Connection::BigQuery(_)) => Dialect::BigQuery,

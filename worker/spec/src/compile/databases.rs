@@ -3,6 +3,7 @@
 use super::Compiler;
 use super::block::Context;
 use super::connections::Purpose;
+use super::task_header::without_header;
 use crate::config::{Query, TableCheck, Transaction, WriteMode, WriteTable};
 use crate::{Access, BoundSql, Dialect, Name, Span, Sql, TableSource};
 
@@ -11,7 +12,12 @@ const TASK_FILE: &str = "$task";
 
 impl Compiler<'_> {
     fn sql(&mut self, text: &Name, dialect: Dialect) -> Option<Sql> {
-        Sql::new(text, text.span, dialect).map_err(|error| self.error(text.span, error)).ok()
+        Sql::new(text, text.span, dialect).map_err(|error| self.error(text.span, error.1)).ok()
+    }
+
+    fn sql_file(&mut self, path: &Name, dialect: Dialect) -> Option<Sql> {
+        let (text, whole) = self.compile_file(path, |text, span| Ok((without_header(text), span)))?;
+        Sql::new(&text, whole, dialect).map_err(|(at, error)| self.error(Span::new(whole.file, at..at), error)).ok()
     }
 
     pub(super) fn check_query(&mut self, query: &mut Query, span: Span, context: &Context, access: &mut Access) {
@@ -27,7 +33,7 @@ impl Compiler<'_> {
             (None, Some(path), Some((None, true))) if path.text == TASK_FILE => None,
             (None, Some(path), task) => {
                 let own = task.and_then(|task| task.0).filter(|_| path.text == TASK_FILE);
-                self.compile_file(own.as_ref().unwrap_or(path), |text, span| Sql::new(text, span, dialect))
+                self.sql_file(own.as_ref().unwrap_or(path), dialect)
             }
             _ => {
                 self.error(span, "`sql` takes one query; give `query` or `file`");
@@ -75,7 +81,7 @@ impl Compiler<'_> {
         access: &mut Access,
     ) -> Vec<TableSource> {
         let dialect = self.check_connection(&mut step.connection, Purpose::Transactions, span, access);
-        if context.transaction.is_some() {
+        if context.transaction.is_some() && context.transaction != step.connection {
             self.error(span, "this is inside another `transaction`; remove one, or put them one after the other");
         }
         step.outputs.extend(self.uses.last_mut().map(|used| std::mem::take(&mut used.outputs)).unwrap_or_default());
@@ -89,6 +95,11 @@ impl Compiler<'_> {
                 format!("a step in here would commit before the database does; move {what} out of the `transaction`"),
             );
         }
+        let name = step.connection.as_deref().unwrap_or_default();
+        if body.access.own_sessions.contains(name) {
+            self.error(span, format!("a step in here opens `{name}` anew and would wait for this `transaction` for ever; move out any Python step, other `transaction` or failure handler that uses it, in called workflows too"));
+        }
+        access.own_sessions.insert(name.into());
         access.include(&body.access);
         access.sets_params |= body.access.sets_params;
         step.body = body;

@@ -30,6 +30,9 @@ impl Compiler<'_> {
             access.include(&block.access);
             access.sets_params |= block.access.sets_params;
             access.acts_early |= block.access.writes();
+            if occasion != Occasion::Success {
+                access.own_sessions.extend(block.access.connections.iter().cloned());
+            }
             tables.extend(outside);
             handlers.0.push((occasion, block));
         }

@@ -22,19 +22,14 @@ impl Compiler<'_> {
         }
     }
 
-    pub(super) fn check_python(&mut self, python: &mut Python, span: Span, context: &Context, access: &mut Access) {
+    pub(super) fn check_python(&mut self, python: &mut Python, span: Span, access: &mut Access) {
         self.check_env(&python.env);
         python.source = self.compile_file(&python.file, |text, _| Ok(text.to_owned())).unwrap_or_default();
         python.takes_rows = may_take_rows(&python.source);
         python.interpreter = python.interpreter.take().or(self.sections.defaults.python.clone());
         if python.connection.is_some() {
             self.check_connection(&mut python.connection, Purpose::Transactions, span, access);
-            if python.connection == context.transaction {
-                self.error(
-                    span,
-                    "Python has a connection of its own, so it cannot join this `transaction`; move the step out of it",
-                );
-            }
+            access.own_sessions.extend(python.connection.iter().map(|name| name.text.clone()));
         } else if !python.outputs.is_empty() && python.custom.is_none() {
             self.error(
                 span,

@@ -39,3 +39,12 @@ fn docstring(text: &str) -> Option<Range<usize>> {
     let start = text.len() - rest.len() + 3;
     Some(start..start + text[start..].find(quotes)?)
 }
+
+/// An SQL file with its header blanked, as a `/*` in one opens no nested comment.
+pub fn without_header(text: &str) -> String {
+    let mut text = text.to_owned();
+    if let Some((header, _)) = comment(&text).filter(|header| text[header.0.clone()].contains("type:")) {
+        text.replace_range(header.clone(), &text[header].replace("/*", "  "));
+    }
+    text
+}

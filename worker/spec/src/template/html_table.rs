@@ -40,7 +40,12 @@ pub(super) fn html_table(rows: &Jinja, limit: Option<usize>, options: Kwargs) ->
         html.push_str("</tr>\n<tr>");
         html.extend(columns.iter().map(|(name, side)| {
             let text = record.get(*name).map(|value| shown(name, value)).unwrap_or_default();
-            format!("<td align=\"{side}\" style=\"{CELL}\">{}</td>", in_html(&text))
+            let is_date = matches!(record.get(*name), Some(Value::Date(_)));
+            format!(
+                "<td align=\"{side}\" style=\"{CELL}{}\">{}</td>",
+                if is_date { ";white-space:nowrap" } else { "" },
+                in_html(&text)
+            )
         }));
     }
     html.push_str("</tr>\n</table>\n");

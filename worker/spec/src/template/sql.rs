@@ -10,6 +10,8 @@ use super::{Program, Reference, Scope, Target};
 use crate::Span;
 use crate::yaml::{Node, refuse};
 
+const RAW: &str = "`{% raw %}` and `{% endraw %}`";
+
 #[derive(Clone, Debug)]
 pub struct Sql {
     pub span: Span,
@@ -26,10 +28,16 @@ pub struct BoundSql {
 }
 
 impl Sql {
-    pub fn new(source: &str, span: Span, dialect: Dialect) -> Result<Self, String> {
-        let (source, templated) = prepare(source, dialect)?;
-
-        let program = templated.as_deref().map(Program::text).transpose()?.map(Arc::new);
+    /// An error comes with its offset in `source`.
+    pub fn new(source: &str, span: Span, dialect: Dialect) -> Result<Self, (usize, String)> {
+        let Prepared { source, template, values } = prepare(source, dialect)?;
+        let located = |whole: String| {
+            let alone = values.iter().find_map(|(at, tag)| Some((*at, Program::text(tag).err()?)));
+            alone.map_or((0, whole), |(at, error)| {
+                (at, format!("{error}; if the braces are SQL and no template, put {RAW} around them"))
+            })
+        };
+        let program = template.as_deref().map(Program::text).transpose().map_err(located)?.map(Arc::new);
         Ok(Self { span, source, program })
     }
 
@@ -65,18 +73,29 @@ impl Sql {
     }
 }
 
+struct Prepared {
+    source: String,
+    /// If it is one.
+    template: Option<String>,
+    /// Each `{{ x }}`, and its offset.
+    values: Vec<(usize, String)>,
+}
+
 /// Drops comments and unquotes `'{{ x }}'`, so that no value lands where SQL would not bind it.
-/// Also gives the template, if it is one.
-fn prepare(source: &str, dialect: Dialect) -> Result<(String, Option<String>), String> {
+fn prepare(source: &str, dialect: Dialect) -> Result<Prepared, (usize, String)> {
     let (mut prepared, mut template, mut has_tags, mut rest) = (String::new(), String::new(), false, source);
+    let mut values = Vec::new();
     while !rest.is_empty() {
+        let at = source.len() - rest.len();
         let (length, replacement) = if rest.starts_with("{{") {
             (through(rest, 2, "}}"), None)
         } else if let Some(tag) = rest.strip_prefix("{%") {
-            if tag.trim_start_matches(['-', '+', ' ']).starts_with("autoescape") {
-                return Err("`autoescape` would put values into the SQL text; remove it".into());
+            let tag = tag.trim_start_matches(['-', '+', ' ']);
+            if tag.starts_with("autoescape") {
+                return Err((at, "`autoescape` would put values into the SQL text; remove it".into()));
             }
-            (through(rest, 2, "%}"), None)
+            let last_tag = if tag.starts_with("raw") { through(rest, 2, "endraw") } else { 2 };
+            (through(rest, last_tag, "%}"), None)
         } else if let Some((expression, length)) = quoted_value(rest) {
             (length, Some(format!("{{{{ ({expression}) | string_or_null }}}}")))
         } else {
@@ -84,11 +103,10 @@ fn prepare(source: &str, dialect: Dialect) -> Result<(String, Option<String>), S
                 (Piece::Comment, length) if !rest.starts_with("/*") => (length, Some(String::new())),
                 (Piece::Comment, length) => (length, Some(rest[..length].replace(|c| c != '\n', " "))),
                 (Piece::Quoted, length) if rest[..length].contains("{{") => {
-                    return Err(match rest.starts_with(['"', '`']) {
+                    return Err((at, match rest.starts_with(['"', '`']) {
                         true => "a template inside a quoted name; write `{{ x | identifier }}` without the quotes",
                         false => "a template inside a longer text cannot be bound; join the parts, as in `'%' || {{ x }} || '%'`",
-                    }
-                    .into());
+                    }.into()));
                 }
                 (_, length) => (length, None),
             }
@@ -99,10 +117,11 @@ fn prepare(source: &str, dialect: Dialect) -> Result<(String, Option<String>), S
             true => template += &format!("{{% raw %}}{text}{{% endraw %}}"),
             false => template += text,
         }
+        values.extend(text.starts_with("{{").then(|| (at, text.to_owned())));
         prepared += text;
         (has_tags, rest) = (has_tags || is_tag, &rest[length..]);
     }
-    Ok((prepared, has_tags.then_some(template)))
+    Ok(Prepared { source: prepared, template: has_tags.then_some(template), values })
 }
 
 /// The expression in a leading `'{{ x }}'`, and the literal's length.
@@ -117,6 +136,6 @@ impl<'de> Deserialize<'de> for Sql {
         let node = Node::deserialize(deserializer)?;
         let text = if node.is_null() { Some("NULL") } else { node.text() };
         let text = text.ok_or_else(|| refuse(format!("found {}; write SQL", node.describe())))?;
-        Self::new(text, node.span, Dialect::Standard).map_err(refuse)
+        Self::new(text, node.span, Dialect::Standard).map_err(|error| refuse(error.1))
     }
 }

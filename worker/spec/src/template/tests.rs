@@ -87,8 +87,8 @@ fn sql_values_are_bound() {
     let bound = bound.bind(&names()).unwrap();
     assert_eq!(bound.text, r#""O'Brien" = ($1) AND b IN ($2) "#);
     assert_eq!(bound.values, ["10.10".into(), Value::List(vec![Value::Int(1)])]);
-    assert!(sql("a LIKE '%{{ name }}%'").unwrap_err().contains("longer text"));
-    assert!(sql("a = 'it''s {{ name }}'").unwrap_err().contains("longer text"));
+    assert!(sql("a LIKE '%{{ name }}%'").unwrap_err().1.contains("longer text"));
+    assert!(sql("a = 'it''s {{ name }}'").unwrap_err().1.contains("longer text"));
 }
 
 proptest! {

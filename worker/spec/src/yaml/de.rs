@@ -141,7 +141,11 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        let Some(given) = self.node.entries() else {
+        // The short form gives the first field alone, and `{ env: NAME }` may stand for that.
+        let is_setting = |given: &&[(Name, Node)]| {
+            self.node.get("env").is_some() && !given.iter().any(|entry| fields.contains(&&*entry.0))
+        };
+        let Some(given) = self.node.entries().filter(|given| !is_setting(given)) else {
             let main = Name { text: fields[0].into(), span: self.node.span };
             return self.visit_entries(vec![(main, self.node.clone())], visitor);
         };

@@ -10,7 +10,7 @@ use eddy_spec::MAIN;
 use eddy_spec::config::Transaction;
 use parking_lot::Mutex;
 
-use crate::connections::database::Session;
+use crate::connections::database::{Address, Session};
 use crate::context::{Context, Output};
 use crate::frame::{Frame, Setting};
 use crate::halt::{Halt, Result};
@@ -21,9 +21,11 @@ pub use write::{rows_to_write, write};
 pub struct Database {
     pub name: String,
     session: Box<dyn Session>,
-    /// Held for a whole step, as savepoints nest.
-    turn: Mutex<()>,
+    /// Locked for a whole step, as savepoints nest. SQLite answers some failures by rolling back everything.
+    is_rolled_back: Mutex<bool>,
 }
+
+const ROLLED_BACK: &str = "the database ended the transaction when an earlier step failed; put `retry` or `on_error` on the transaction instead";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Work {
@@ -38,20 +40,32 @@ enum Work {
 fn atomically<T>(context: &Context, name: &str, kind: Work, work: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
     let patience = &|| context.may_go_on();
     if let Some(open) = context.setting.database.filter(|open| open.name == name) {
-        let _turn = open.turn.lock();
+        let mut is_rolled_back = open.is_rolled_back.lock();
+        if *is_rolled_back {
+            return Err(ROLLED_BACK.to_owned().into());
+        }
         open.session.command("SAVEPOINT eddy_step", patience)?;
         let result = work(open);
         if result.is_err() {
             let until = Instant::now() + Duration::from_secs(10);
-            open.session
+            *is_rolled_back = open
+                .session
                 .command("ROLLBACK TO eddy_step", &|| if Instant::now() < until { Ok(()) } else { context.may_go_on() })
-                .ok();
+                .is_err();
         }
         let released = open.session.command("RELEASE eddy_step", patience);
         return result.and_then(|result| released.map(|_| result));
     }
     context.refuse_repeat()?;
     context.run.host.sync()?;
+    if context.run.job.rehearsal.is_some()
+        && let Ok(Address::Sqlite(file)) = Address::of(context.run.project(), name)
+        && !file.exists()
+    {
+        return Err(
+            format!("{} is not there yet, and a dry run does not make it; run for real once", file.display()).into()
+        );
+    }
     let session = context.run.connections.open(context.run.project(), name, patience)?;
     if kind != Work::Reads {
         context.begin_effect()?;
@@ -62,8 +76,11 @@ fn atomically<T>(context: &Context, name: &str, kind: Work, work: impl FnOnce(&D
     if context.run.job.rehearsal.is_some() && session.dialect() == eddy_spec::Dialect::Postgres {
         session.command("SET TRANSACTION READ ONLY", patience)?;
     }
-    let open = Database { name: name.into(), session, turn: Mutex::default() };
+    let open = Database { name: name.into(), session, is_rolled_back: Mutex::default() };
     let result = work(&open)?;
+    if *open.is_rolled_back.lock() {
+        return Err(ROLLED_BACK.to_owned().into());
+    }
     if kind == Work::Reads && open.session.has_written(patience)? {
         context.begin_effect()?;
     }

@@ -167,8 +167,10 @@ impl<'a> Post<'a> {
         if let Some(rehearsal) = &self.context.run.job.rehearsal {
             begin().ok()?.then_some(())?;
             let to = addresses.iter().map(ToString::to_string).collect();
-            let delivery =
-                super::outbox::keep(rehearsal, letter, to, message, self.delivery(Fate::Sent, 250, "not really sent"));
+            let mut delivery = self.delivery(Fate::Sent, 250, "not really sent");
+            if rehearsal.watched.is_none() || rehearsal.below_watched(&self.context.setting.path).is_some() {
+                delivery = super::outbox::keep(rehearsal, letter, to, message, delivery);
+            }
             _ = record(&delivery, false);
             return Some((delivery, false));
         }

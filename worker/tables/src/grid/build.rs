@@ -1,6 +1,6 @@
 //! Writes cells as delimited text.
 
-use super::{Dialect, Grid};
+use super::{Dialect, Grid, Index};
 
 /// Adds one cell, quoted only where it must be. Empty text is `""`, which keeps it apart from null.
 #[inline]
@@ -17,36 +17,42 @@ pub fn push_cell(out: &mut String, text: &str, delimiter: u8) {
 }
 
 /// Makes a grid cell by cell, row after row.
-pub struct GridBuilder(Grid);
+pub struct GridBuilder {
+    grid: Grid,
+    /// Of the row that is being made: its start, and its cells' ends so far.
+    start: usize,
+    ends: Vec<u32>,
+}
 
 impl GridBuilder {
     pub fn new(width: usize) -> Self {
-        let dialect = Dialect::plain(width);
-        Self(Grid {
+        let grid = Grid {
             text: String::new(),
-            dialect,
+            dialect: Dialect::plain(width),
             body: 0,
             has_quotes: false,
-            row_starts: Vec::new(),
-            cell_ends: Vec::new(),
-        })
+            index: Index::new(width),
+        };
+        Self { grid, start: 0, ends: Vec::new() }
     }
 
+    #[inline]
     pub fn push(&mut self, cell: Option<&str>) {
-        let grid = &mut self.0;
-        if grid.cell_ends.len() == grid.row_starts.len() * grid.dialect.width {
-            grid.row_starts.push(grid.text.len());
-        }
+        let grid = &mut self.grid;
         if let Some(text) = cell {
             push_cell(&mut grid.text, text, b',');
             grid.has_quotes |= grid.text.ends_with('"');
         }
-        grid.cell_ends.push((grid.text.len() - grid.row_starts[grid.row_starts.len() - 1]) as u32);
-        let ends_row = grid.cell_ends.len() == grid.row_starts.len() * grid.dialect.width;
-        grid.text.push(if ends_row { '\n' } else { ',' });
+        self.ends.push((grid.text.len() - self.start) as u32);
+        if self.ends.len() < grid.dialect.width {
+            return grid.text.push(',');
+        }
+        grid.text.push('\n');
+        grid.index.push(std::mem::replace(&mut self.start, grid.text.len()), &self.ends);
+        self.ends.clear();
     }
 
     pub fn finish(self) -> Grid {
-        self.0
+        self.grid
     }
 }

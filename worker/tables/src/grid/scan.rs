@@ -7,11 +7,11 @@ use memchr::{memchr, memchr3};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Grid;
+use super::{Grid, Index};
 use crate::Result;
 use crate::error::bail;
 
-const CHUNK_BYTES: usize = 4 << 20;
+const CHUNK_BYTES: usize = 2 << 20;
 /// Short rows are padded, so a few bytes could otherwise stand for very many cells.
 const MAX_CELLS_A_BYTE: usize = 64;
 
@@ -50,7 +50,7 @@ pub struct Scanner<'a> {
 impl Scanner<'_> {
     /// Adds the end of each cell of the next row to `ends`, counted from the row's start.
     /// Gives whether the row has quotes. An error holds its offset.
-    #[inline]
+    #[inline(always)]
     pub fn row(&mut self, ends: &mut Vec<u32>) -> std::result::Result<bool, (usize, &'static str)> {
         let rest = &self.text.as_bytes()[self.at..];
         let stop = memchr3(b'\n', b'\r', b'"', rest).unwrap_or(rest.len());
@@ -118,30 +118,34 @@ fn quoted_row(
     }
 }
 
-#[derive(Default)]
 struct Part {
     from: usize,
     to: usize,
-    row_starts: Vec<usize>,
-    cell_ends: Vec<u32>,
+    index: Index,
     has_quotes: bool,
     short_rows: usize,
     ends_short: bool,
+}
+
+impl Part {
+    fn new(from: usize, width: usize) -> Self {
+        Self { from, to: from, index: Index::new(width), has_quotes: false, short_rows: 0, ends_short: false }
+    }
 }
 
 /// Scans the rows that start in `from..until`.
 fn scan(text: &str, dialect: Dialect, from: usize, until: usize) -> std::result::Result<Part, (usize, String)> {
     let Dialect { delimiter, width, skips_empty_rows, is_padded } = dialect;
     let mut scanner = Scanner { text, delimiter, is_padded, at: from };
-    let mut part = Part { from, ..Part::default() };
+    let (mut part, mut ends) = (Part::new(from, width), Vec::new());
     while scanner.at < until {
-        let (start, first) = (scanner.at, part.cell_ends.len());
-        part.has_quotes |= scanner.row(&mut part.cell_ends).map_err(|(at, problem)| (at, problem.into()))?;
-        let ends = &part.cell_ends[first..];
+        let start = scanner.at;
+        ends.clear();
+        part.has_quotes |= scanner.row(&mut ends).map_err(|(at, problem)| (at, problem.into()))?;
+
         let (cells, length) = (ends.len(), ends[ends.len() - 1]);
         let row = &text.as_bytes()[start..][..length as usize];
         if skips_empty_rows && row.iter().all(|byte| *byte == delimiter || *byte == b' ') {
-            part.cell_ends.truncate(first);
             continue;
         }
         if cells > width && (length - ends[width - 1]) as usize > cells - width {
@@ -150,14 +154,14 @@ fn scan(text: &str, dialect: Dialect, from: usize, until: usize) -> std::result:
         }
         part.ends_short = cells < width;
         part.short_rows += usize::from(part.ends_short);
-        if part.ends_short && first > (1 << 20) + (start - from) * MAX_CELLS_A_BYTE {
+        if part.ends_short && part.index.rows() * width > (1 << 20) + (start - from) * MAX_CELLS_A_BYTE {
             return Err((
                 start,
                 format!("these rows have far fewer cells than the header's {width}; check `delimiter`"),
             ));
         }
-        part.cell_ends.resize(first + width, length);
-        part.row_starts.push(start);
+        ends.resize(width, length);
+        part.index.push(start, &ends);
     }
     part.to = scanner.at;
     Ok(part)
@@ -171,9 +175,9 @@ impl Grid {
         while let Some(&last) = bounds.last().filter(|last| **last < text.len()) {
             bounds.push(line_after(text.len().min(last + CHUNK_BYTES)));
         }
-        let (mut whole, mut at) = (Part::default(), body);
+        let (mut whole, mut at) = (Part::new(body, dialect.width), body);
         let chunks: Vec<&[usize]> = bounds.windows(2).collect();
-        for wave in chunks.chunks(if chunks.len() > 1 { 2 * rayon::current_num_threads() } else { 1 }) {
+        for wave in chunks.chunks(if chunks.len() > 1 { 8 * rayon::current_num_threads() } else { 1 }) {
             // Each chunk guesses that it starts outside quotes. A wrong guess is scanned again.
             let guess = |chunk: &&[usize]| scan(&text, dialect, chunk[0], chunk[1]).ok();
             let guesses: Vec<Option<Part>> =
@@ -184,13 +188,12 @@ impl Grid {
                         Ok(part) => part,
                         Err((offset, problem)) => bail!("line {}: {problem}", line_of(&text, offset)),
                     };
+                let rows = part.index.rows();
+                whole.index.append(part.index);
                 if at == body {
-                    whole.row_starts.reserve(part.row_starts.len() * chunks.len());
-                    whole.cell_ends.reserve(part.cell_ends.len() * chunks.len());
+                    whole.index.reserve((rows + rows / 8) * (chunks.len() - 1));
                 }
                 at = part.to;
-                whole.row_starts.extend(part.row_starts);
-                whole.cell_ends.extend(part.cell_ends);
                 whole.has_quotes |= part.has_quotes;
                 whole.short_rows += part.short_rows;
                 whole.ends_short = part.ends_short;
@@ -202,13 +205,6 @@ impl Grid {
                 "line {line}: the file ends in the middle of a row, as if cut off; copy it again, or end the row with a line break"
             );
         }
-        Ok(Self {
-            text,
-            dialect,
-            body,
-            has_quotes: whole.has_quotes,
-            row_starts: whole.row_starts,
-            cell_ends: whole.cell_ends,
-        })
+        Ok(Self { text, dialect, body, has_quotes: whole.has_quotes, index: whole.index })
     }
 }

@@ -1,7 +1,7 @@
 //! Comparisons and SQL's three-valued logic.
 
 use eddy_events::Value;
-use polars::prelude::{BooleanChunked, ChunkCompareEq, ChunkCompareIneq};
+use polars::prelude::{BooleanChunked, ChunkCompareEq, ChunkCompareIneq, ChunkFillNullValue};
 use sqlparser::ast::{BinaryOperator as Op, CaseWhen, Expr};
 
 use super::Scope;
@@ -20,7 +20,8 @@ pub(super) fn booleans(column: &Column) -> Result<BooleanChunked> {
 
 /// For each of `rows`, whether the condition is true. Null is not.
 pub(super) fn truths(condition: &Column, rows: usize) -> Result<Vec<bool>> {
-    let truths: Vec<bool> = booleans(condition)?.iter().map(|truth| truth == Some(true)).collect();
+    let known = booleans(condition)?.fill_null_with_values(false)?;
+    let truths: Vec<bool> = known.rechunk().downcast_as_array().values().iter().collect();
     Ok(if truths.len() == rows { truths } else { vec![truths[0]; rows] })
 }
 

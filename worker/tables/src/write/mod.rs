@@ -67,9 +67,9 @@ fn in_order(
     const WAVE_ROWS: usize = 8 * crate::parallel::CHUNK_ROWS;
     for start in (0..table.height()).step_by(WAVE_ROWS) {
         let wave = table.slice(start..start + WAVE_ROWS);
-        for chunk in
-            crate::parallel::in_chunks(wave.height(), |rows| format(&wave.slice(rows.clone()), start + rows.start))
-        {
+        for chunk in crate::parallel::in_chunks(wave.height(), |rows| {
+            format(&wave.slice(rows.clone()).gathered(), start + rows.start)
+        }) {
             sink(chunk?)?;
         }
     }

@@ -119,7 +119,7 @@ pub(super) fn parts(function: &Function) -> Result<(&str, Vec<&Expr>)> {
     let arguments = arguments.iter().filter_map(|argument| match argument {
         FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => Some(Ok(expr)),
         FunctionArg::Unnamed(FunctionArgExpr::Wildcard) if name == "count" => None,
-        FunctionArg::Unnamed(FunctionArgExpr::Wildcard) if closest(&name, ["count"]).is_some() => {
+        FunctionArg::Unnamed(FunctionArgExpr::Wildcard) if closest(name, ["count"]).is_some() => {
             Some(Err(format!("there is no function {}; did you mean COUNT?", name.to_uppercase()).into()))
         }
         _ => Some(unsupported(function, "give each argument as a plain value")),

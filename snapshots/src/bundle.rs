@@ -1,0 +1,49 @@
+//! Runs, chains and events are stored sixteen to a key, compressed.
+//!
+//! sled's cost is mostly for each key, and neighbours are written together and differ little.
+
+use crate::{Error, Key, Prefix, Result};
+
+const RECORDS: usize = 16;
+/// A larger record has its own key, so that no change to its neighbours rewrites it.
+pub(crate) const MAX_BUNDLED: usize = 4096;
+
+/// The key of the bundle that may hold this record, and the position there.
+pub(crate) fn place_of(key: &Key) -> Option<(Key, usize)> {
+    let kind =
+        [Prefix::Chain, Prefix::Event, Prefix::Run].into_iter().find(|kind| key.0.first() == Some(&(*kind as u8)))?;
+    let number = key.number_at(0);
+    Some((Prefix::Bundle.key().bytes(&[kind as u8]).number(number / RECORDS as u64), number as usize % RECORDS))
+}
+
+/// Each record after its length in two bytes. An absent one is empty.
+#[derive(Default)]
+pub(crate) struct Bundle(Vec<u8>);
+
+impl Bundle {
+    pub fn open(stored: &[u8]) -> Result<Self> {
+        lz4_flex::decompress_size_prepended(stored).map(Self).map_err(|error| Error::Damaged(error.to_string()))
+    }
+
+    pub fn records(&self) -> [&[u8]; RECORDS] {
+        let mut rest = &self.0[..];
+        std::array::from_fn(|_| {
+            let split = rest
+                .split_first_chunk()
+                .and_then(|(length, after)| after.split_at_checked(u16::from_le_bytes(*length).into()));
+            let record;
+            (record, rest) = split.unwrap_or_default();
+            record
+        })
+    }
+
+    /// Nothing if all are absent.
+    pub fn pack(records: [&[u8]; RECORDS]) -> Option<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(records.iter().map(|record| 2 + record.len()).sum());
+        for record in records {
+            bytes.extend((record.len() as u16).to_le_bytes());
+            bytes.extend(record);
+        }
+        (bytes.len() > 2 * RECORDS).then(|| lz4_flex::compress_prepend_size(&bytes))
+    }
+}

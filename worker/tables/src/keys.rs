@@ -1,0 +1,96 @@
+//! A column's values as keys to hash and compare. Null is a value like any other here.
+
+use std::hash::{BuildHasher, Hash};
+
+use polars::prelude::{DataType, StaticArray};
+use rayon::prelude::*;
+
+use crate::groups::Groups;
+use crate::kind::Kind;
+use crate::parallel::CHUNK_ROWS;
+use crate::{Column, Result};
+
+/// Work that is compiled once for each type of key.
+pub(crate) trait OnKeys {
+    type Output;
+    fn with<K: Hash + Eq>(self, key: impl Fn(usize) -> K + Sync) -> Self::Output;
+}
+
+impl Column {
+    pub(crate) fn on_keys<W: OnKeys>(&self, work: W) -> Result<W::Output> {
+        let kind = self.kind();
+        if kind.is_text() || matches!(kind, Kind::Binary | Kind::Other | Kind::Null) {
+            let texts = self.texts()?;
+            return Ok(work.with(|row| texts.get(row)));
+        }
+        let series = self.series()?.rechunk();
+        Ok(match kind {
+            Kind::Decimal(_) => {
+                let digits = series.decimal()?.physical().downcast_as_array();
+                work.with(|row| digits.get(row))
+            }
+            Kind::Float => {
+                let floats = series.f64()?.downcast_as_array();
+                // Adding zero makes -0.0 and 0.0 one value.
+                work.with(|row| floats.get(row).map(|float| (float + 0.0).to_bits()))
+            }
+            _ => {
+                let ints = series.to_physical_repr().cast(&DataType::Int64)?;
+                let ints = ints.i64()?.downcast_as_array();
+                work.with(|row| ints.get(row))
+            }
+        })
+    }
+}
+
+/// Mixes each row's key into its hash.
+struct Mix<'a>(&'a mut [u32], foldhash::fast::RandomState);
+
+impl OnKeys for Mix<'_> {
+    type Output = ();
+
+    fn with<K: Hash + Eq>(self, key: impl Fn(usize) -> K + Sync) {
+        let mix = |(chunk, hashes): (usize, &mut [u32])| {
+            hashes
+                .iter_mut()
+                .zip(chunk * CHUNK_ROWS..)
+                .for_each(|(hash, row)| *hash = (self.1.hash_one((*hash, key(row))) >> 16) as u32);
+        };
+        if self.0.len() > 2 * CHUNK_ROWS {
+            self.0.par_chunks_mut(CHUNK_ROWS).enumerate().for_each(mix)
+        } else {
+            self.0.chunks_mut(CHUNK_ROWS).enumerate().for_each(mix)
+        }
+    }
+}
+
+/// The rows whose values in `columns` another row of their group has too.
+///
+/// Most rows have none, and a bitmap of hashes that fits the cache rules those out. Only the rest are compared.
+pub(crate) fn repeated_rows(groups: &Groups, columns: &[Column]) -> Result<Vec<u32>> {
+    let mut hashes = groups.of_row.clone();
+    columns.iter().try_for_each(|column| column.on_keys(Mix(&mut hashes, Default::default())))?;
+    let words = (hashes.len() / 4).next_power_of_two();
+    let place = |hash: u32| ((hash as usize >> 6) & (words - 1), 1_u64 << (hash & 63));
+    let mut seen = vec![(0_u64, 0_u64); words];
+    for (word, bit) in hashes.iter().map(|hash| place(*hash)) {
+        let (once, twice) = &mut seen[word];
+        (*once, *twice) = (*once | bit, *twice | (*once & bit));
+    }
+    let is_suspect = |row: &u32| matches!(place(hashes[*row as usize]), (word, bit) if seen[word].1 & bit != 0);
+    let suspects = crate::parallel::in_chunks(hashes.len(), |rows| {
+        Vec::from_iter((rows.start as u32..rows.end as u32).filter(is_suspect))
+    })
+    .concat();
+    let own_groups =
+        Groups { of_row: suspects.iter().map(|row| groups.of_row[*row as usize]).collect(), first_rows: Vec::new() };
+    let copies =
+        columns.iter().try_fold(own_groups, |copies, column| copies.split_by(&column.take(suspects.clone())))?;
+    let sizes = copies.sizes();
+    Ok(suspects
+        .into_iter()
+        .zip(copies.of_row)
+        .filter(|(_, group)| sizes[*group as usize] > 1)
+        .map(|(row, _)| row)
+        .collect())
+}
