@@ -1,4 +1,7 @@
 // Building and running a workflow without touching YAML.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import {
   addEntry,
@@ -13,6 +16,7 @@ import {
   status,
   tab,
   upload,
+  usable,
   visit,
 } from "./support/console";
 import { PASSWORD } from "./support/mailbox";
@@ -191,4 +195,32 @@ test("an account is tested from the draft, and its secret is never shown again",
   await expect(field(page, "Password")).toHaveValue(/^•+$/);
   const seen = [await page.content(), server.read(), JSON.stringify(await server.call("GET", "definitions"))];
   expect(seen.join()).not.toContain(PASSWORD);
+});
+
+test("a step after a mail previews its own table", async ({ page, serve }) => {
+  const server = await serve("wholesale");
+  await visit(page, server.at("build/workflows/regional_reports"));
+  await openStep(page, "SQL");
+  await expect(rowsOf(page, "Rows").first()).toContainText("North");
+  await expect(tab(page, "Mail")).toHaveCount(0);
+});
+
+test("a preview asks a web service only when told to", async ({ page, serve }) => {
+  const asked: (string | undefined)[] = [];
+  const service = createServer((request, response) => {
+    asked.push(request.url);
+    response.setHeader("Content-Type", "application/json").end('[{"rate": 1.10}]');
+  });
+  await once(service.listen(0, "127.0.0.1").unref(), "listening");
+  const server = await serve({ "eddy.yaml": "workflows:\n  rates:\n    steps: [sql: SELECT 1]\n" });
+  await visit(page, server.at("build"));
+  const url = field(await addStep(page, "HTTP"), "URL");
+  for (const path of ["ra", "rates"]) {
+    await url.fill(`http://127.0.0.1:${(service.address() as AddressInfo).port}/${path}`);
+    await usable(page);
+  }
+  await button(page, "Preview now").click();
+  await expect(rowsOf(page, "Rows")).toHaveText(["11.10"]);
+  expect(asked).toEqual(["/rates"]);
+  service.close();
 });

@@ -83,6 +83,9 @@ test("an event is fired by hand, tells what each automation did, and is replayed
     /reorder_when_outIgnored.*is false/,
   ]);
   await expect(page.getByRole("region", { name: "Payload" })).toContainText('"units": 3');
+  await page.getByRole("link", { name: "chain #1" }).click();
+  await expect(page.locator(".box.faint")).toHaveText("reorder_when_outdid not fire");
+  await page.goBack();
   await confirm(page, "Replay");
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("stock_low #2");
   await expect(page.getByText("A replay")).toBeVisible();

@@ -1147,6 +1147,8 @@ export interface components {
             report: components["schemas"]["ChainReport"];
             /** @description Of its first run. */
             steps: components["schemas"]["StepRecord"][];
+            /** @description The steps of any of its runs that were not done, as `workflow.step`. */
+            skipped: string[];
             /** @description Where the server has put its files and mails, if it made any. */
             folder?: string | null;
             files: string[];

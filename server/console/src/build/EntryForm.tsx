@@ -57,14 +57,16 @@ export function EntryForm({ section, name, slot }: { section: Section; name: str
           hint="Whatever uses the old name shows up as a problem. History and stored data stay under the old name."
         />
         <span className="grow" />
-        {section.key === "workflows" && <WorkflowLink name={name} />}
-        <ConfirmButton
-          icon={Trash2}
-          look="quiet"
-          verb="Delete"
-          warning={`The ${section.one} ${name} is taken out of the draft.`}
-          act={remove}
-        />
+        <div className="row">
+          {section.key === "workflows" && <WorkflowLink name={name} />}
+          <ConfirmButton
+            icon={Trash2}
+            look="quiet"
+            verb="Delete"
+            warning={`The ${section.one} ${name} is taken out of the draft.`}
+            act={remove}
+          />
+        </div>
       </header>
       {section.key === "workflows" ? (
         <WorkflowForm name={name} slot={kept} shape={shape as ObjectShape} />

@@ -1,4 +1,4 @@
-import { Background, Controls, MarkerType, ReactFlow } from "@xyflow/react";
+import { Background, Controls, MarkerType, Position, ReactFlow } from "@xyflow/react";
 import "@xyflow/react/dist/base.css";
 import { useMemo } from "react";
 import { useWidth } from "../ui/useWidth";
@@ -9,6 +9,8 @@ import { edgeTypes, nodeTypes } from "./parts";
 const MARGIN = 28;
 const LEAST_READABLE_ZOOM = 0.7;
 const TALLEST = 620;
+/** Arrows follow the layout's routes, so they can be drawn before any handle is measured. */
+const HANDLES = (["source", "target"] as const).map((type) => ({ type, position: Position.Left, x: 0, y: 0 }));
 
 /** Across where that stays readable and saves room on the page, and otherwise whichever way shows it larger. */
 function fit(sketch: Sketch, width: number, height?: number) {
@@ -27,16 +29,24 @@ export function Canvas({ label, boxes, arrows, height }: DiagramProps) {
   const [ref, width] = useWidth();
   const sketch = JSON.stringify(sketchOf(boxes, arrows));
   const plan = useMemo(() => width > 0 && fit(JSON.parse(sketch) as Sketch, width, height), [sketch, width, height]);
-  const needed = plan ? Math.max(170, plan.height * plan.zoom + 2 * MARGIN + 16) : 170;
+  const tall = height ?? Math.max(170, plan ? plan.height * plan.zoom + 2 * MARGIN + 16 : 0);
   return (
-    <div ref={ref} className="diagram" role="group" aria-label={label} style={{ height: height ?? needed }}>
+    <div ref={ref} className="diagram" role="group" aria-label={label} style={{ height: tall }}>
       {plan && (
         <ReactFlow
           // It is fitted anew when it changes much, and not when a count gains a digit.
           key={`${width} ${boxes.length} ${Math.round(plan.width / 60)} ${plan.height}`}
           nodes={boxes.map((box) => {
             const { x, y, ...size } = plan.places.get(box.id)!;
-            return { id: box.id, type: "box", position: { x, y }, ...size, measured: size, data: { box } };
+            return {
+              id: box.id,
+              type: "box",
+              position: { x, y },
+              ...size,
+              measured: size,
+              handles: HANDLES,
+              data: { box },
+            };
           })}
           edges={arrows.map((arrow, at) => ({
             id: String(at),
@@ -47,9 +57,12 @@ export function Canvas({ label, boxes, arrows, height }: DiagramProps) {
             data: { arrow, route: plan.routes.get(at)! },
           }))}
           {...{ nodeTypes, edgeTypes }}
-          fitView
-          fitViewOptions={{ maxZoom: 1, padding: `${MARGIN}px` }}
-          minZoom={0.1}
+          defaultViewport={{
+            zoom: plan.zoom,
+            x: (width - plan.width * plan.zoom) / 2,
+            y: (tall - plan.height * plan.zoom) / 2,
+          }}
+          minZoom={Math.min(0.2, plan.zoom)}
           nodesDraggable={false}
           nodesConnectable={false}
           nodesFocusable={false}

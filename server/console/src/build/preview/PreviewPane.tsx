@@ -3,7 +3,7 @@ import { use, useState } from "react";
 import { ApiError } from "../../api/client";
 import type { Field, Preview } from "../../api/routes";
 import { FieldInputs } from "../../pages/workflows/FieldInputs";
-import { IconButton } from "../../ui/Button";
+import { Button, IconButton } from "../../ui/Button";
 import { DialogButton, FormDialog } from "../../ui/Dialog";
 import { plural } from "../../ui/format";
 import { Grid } from "../../ui/Grid";
@@ -17,15 +17,14 @@ import { paramsOf, positionsOf, SamplesContext, usePreview } from "./usePreview"
 
 export function PreviewPane({ workflow }: { workflow: string }) {
   const { focus } = useFocus();
-  const { project, edits, settled } = useDraft();
+  const { project } = useDraft();
   const { samples } = use(SamplesContext);
   const fields = paramsOf(project.find("workflows", workflow)?.value);
   const missing = Object.keys(fields).filter(
     (name) => fields[name]?.default === undefined && !samples[name] && samples[name] !== null,
   );
   const step = focus && positionsOf(focus);
-  const query = usePreview(workflow, missing.length > 0 ? undefined : focus);
-  const isBusy = !!step && missing.length === 0 && (query.isFetching || edits !== settled);
+  const { query, isOnDemand, isBusy } = usePreview(workflow, missing.length > 0 ? undefined : focus);
 
   function content() {
     if (missing.length > 0)
@@ -39,7 +38,18 @@ export function PreviewPane({ workflow }: { workflow: string }) {
       const problem = query.error instanceof ApiError ? query.error.refusal.problems?.[0] : undefined;
       return <Waiting title="No preview yet" text={problem?.message ?? query.error.message} />;
     }
-    return query.data ? <Result preview={query.data} /> : <Skeleton />;
+    if (query.data) return <Result preview={query.data} />;
+    if (isOnDemand && !isBusy) {
+      return (
+        <Empty icon={Eye} title="This preview waits until you ask">
+          <p>It reads from a database or a web service.</p>
+          <Button icon={RefreshCw} onClick={() => void query.refetch()}>
+            Preview now
+          </Button>
+        </Empty>
+      );
+    }
+    return <Skeleton />;
   }
   return (
     <section className={step ? "pane preview" : "pane idle"} aria-label="Preview">
@@ -47,6 +57,7 @@ export function PreviewPane({ workflow }: { workflow: string }) {
         <h2>Preview</h2>
         <span className="grow muted">
           {step ? `after step ${step.map((at) => at + 1).join(".")}` : "Open a step to see its table"}
+          {isOnDemand && query.data && `, as of ${new Date(query.dataUpdatedAt).toLocaleTimeString()}`}
         </span>
         {Object.keys(fields).length > 0 && (
           <DialogButton

@@ -5,6 +5,7 @@ import { useApi } from "../../api/hooks";
 import type { Edit, Field } from "../../api/routes";
 import { type Entries, recordOf } from "../../pages/workflows/FieldInputs";
 import { useDraft } from "../draft/useDraft";
+import { asksOutside, surroundings } from "../steps/surroundings";
 import { asList, asMap, asString, type Data, mainOf, type Path } from "../yaml/data";
 import { upTo } from "./upTo";
 
@@ -29,33 +30,35 @@ export function paramsOf(workflow?: Data): Record<string, Field> {
   return Object.fromEntries(fields);
 }
 
+/**
+ * Follows the draft as it is typed, unless that would send half-typed requests to a database or a web service:
+ * then it waits to be asked, and keeps its last answer.
+ */
 export function usePreview(workflow: string, path?: Path) {
   const api = useApi();
   const { project, disk, edits, settled } = useDraft();
   const { samples } = use(SamplesContext);
-  const fields = paramsOf(project.find("workflows", workflow)?.value);
+  const written = project.find("workflows", workflow)?.value;
   const step = path && positionsOf(path);
-  return useQuery({
-    queryKey: [api.space, "preview", workflow, step, samples, settled, disk.map(({ digest }) => digest)],
+  const { before, own } = surroundings(written, path ?? []);
+  const isOnDemand = [...before.map((one) => one.step), own].some(asksOutside);
+  const inputs = isOnDemand ? [] : [samples, settled, disk.map(({ digest }) => digest)];
+  const query = useQuery({
+    queryKey: [api.space, "preview", workflow, step, ...inputs],
     queryFn: ({ signal }) => {
-      const ask = (tried: Edit[]) =>
-        api.send(
-          "post",
-          "draft/preview",
-          {},
-          { edits: tried, workflow, step: step!, params: recordOf(fields, samples) },
-          { signal },
-        );
-      return ask(settled).catch((error: unknown) => {
-        if (hasStatus(error, 422)) return ask(upTo(path!, disk, settled));
+      const asked = { workflow, step: step!, params: recordOf(paramsOf(written), samples) };
+      const ask = (tried: Edit[]) => api.send("post", "draft/preview", {}, { ...asked, edits: tried }, { signal });
+      return ask(edits).catch((error: unknown) => {
+        if (hasStatus(error, 422)) return ask(upTo(path!, disk, edits));
         throw error;
       });
     },
     // A position means something only in the text that it was taken from.
-    enabled: !!step && edits === settled,
-    placeholderData: keepPreviousData,
+    enabled: !!step && !isOnDemand && edits === settled,
+    placeholderData: isOnDemand ? undefined : keepPreviousData,
     staleTime: 10_000,
-    gcTime: 10_000,
+    gcTime: isOnDemand ? 300_000 : 10_000,
     refetchOnWindowFocus: false,
   });
+  return { query, isOnDemand, isBusy: query.isFetching || (!!step && !isOnDemand && edits !== settled) };
 }

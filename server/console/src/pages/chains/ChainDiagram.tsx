@@ -9,7 +9,7 @@ import { numberOf, plural } from "../../ui/format";
 import { Skeleton } from "../../ui/Page";
 import { totalOf } from "../../ui/Status";
 
-/** How many of each event are read to see which workflows they came from. */
+/** How many of each event are read to see where they came from and what they started. */
 const SAMPLE = 20;
 
 export function statusOf(counts: Counts): Status {
@@ -51,7 +51,17 @@ export function ChainDiagram({ chain, graph }: { chain: ChainReport; graph: Proj
     const to = `events?chain=${chain.number}&name=${encodeURIComponent(node.name)}`;
     return total ? [{ ...projectBox(node), detail: plural(total, "event"), to }] : [];
   });
-  const automations = starters.filter(({ id }) => followsFrom(id, events)).map(projectBox);
+  const mayHaveFired = ({ id, name }: { id: string; name: string }) =>
+    possible.some((event, at) => {
+      const { total = 0, items = [] } = tallies[at]?.data ?? {};
+      const fired = items.some(({ matches }) =>
+        matches?.some((match) => match.automation === name && match.outcome !== "ignored"),
+      );
+      return followsFrom(id, [event]) && (fired || total > items.length);
+    });
+  const automations = starters
+    .filter(({ id }) => followsFrom(id, events))
+    .map((node) => ({ ...projectBox(node), ...(!mayHaveFired(node) && { isFaint: true, detail: "did not fire" }) }));
   // The layout starts from the first box, and so turns a loop's last arrow back.
   const boxes = [...workflows, ...events, ...automations].sort(
     (a, b) => Number(b.title === chain.name) - Number(a.title === chain.name),
