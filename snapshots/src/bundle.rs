@@ -22,7 +22,7 @@ pub(crate) struct Bundle(Vec<u8>);
 
 impl Bundle {
     pub fn open(stored: &[u8]) -> Result<Self> {
-        lz4_flex::decompress_size_prepended(stored).map(Self).map_err(|error| Error::Damaged(error.to_string()))
+        lz4_flex::block::decompress_size_prepended(stored).map(Self).map_err(|error| Error::Damaged(error.to_string()))
     }
 
     pub fn records(&self) -> [&[u8]; RECORDS] {
@@ -44,6 +44,6 @@ impl Bundle {
             bytes.extend((record.len() as u16).to_le_bytes());
             bytes.extend(record);
         }
-        (bytes.len() > 2 * RECORDS).then(|| lz4_flex::compress_prepend_size(&bytes))
+        (bytes.len() > 2 * RECORDS).then(|| lz4_flex::block::compress_prepend_size(&bytes))
     }
 }

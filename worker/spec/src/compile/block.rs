@@ -1,74 +1,16 @@
 //! Compiles a list of steps into a graph: who waits for whom, and whose table each one reads.
 
 use eddy_events::{Fields, closest, suggest};
-use schemars::JsonSchema;
-use serde::Deserialize;
 
+use super::common::{COMMON_KEYS, Common};
 use super::liveness::{self, Uses};
 use super::names::{Names, RUN_FIELDS};
 use super::{Compiler, sections};
-use crate::config::{Action, Duration, OnError, Retry};
+use crate::config::Action;
 use crate::yaml::{Name, Node, Shape};
-use crate::{Access, Block, Expression, MAIN, Reference, Span, Step, TableSource};
+use crate::{Access, Block, MAIN, Reference, Span, Step, TableSource};
 
-pub(super) const COMMON_KEYS: [&str; 14] = [
-    "id",
-    "description",
-    "needs",
-    "from",
-    "if",
-    "timeout",
-    "retry",
-    "on_error",
-    "commit",
-    "idempotent",
-    "on_success",
-    "on_retry",
-    "on_failure",
-    "finally",
-];
 const STEP_FIELDS: [&str; 5] = ["rows", "row_count", "value", "status", "error"];
-
-/// The keys that any step takes.
-#[derive(Default, Deserialize, JsonSchema)]
-pub(crate) struct Common {
-    /// Names the step and its table.
-    id: Option<Name>,
-    /// What it is for.
-    description: Option<String>,
-    /// Steps to wait for. By default, the one above.
-    needs: Option<Vec<Name>>,
-    /// Its input table, as `ID` or `ID.OUTPUT`. By default, that of the last step it needs.
-    from: Option<Name>,
-    /// Skips the step unless this is true.
-    #[serde(rename = "if")]
-    condition: Option<Expression>,
-    /// For each attempt.
-    timeout: Option<Duration>,
-    /// Tries again after a failure.
-    retry: Option<Retry>,
-    /// With `continue`, a failure does not stop the run.
-    #[serde(default)]
-    on_error: OnError,
-    /// Commits what the run has staged when this step ends.
-    #[serde(default)]
-    commit: bool,
-    /// Its outside effect may be repeated after a crash.
-    #[serde(default)]
-    idempotent: bool,
-    /// Steps to run after a success.
-    #[schemars(with = "Option<crate::schema::Steps>")]
-    on_success: Option<Node>,
-    /// Steps to run before each further attempt.
-    #[schemars(with = "Option<crate::schema::Steps>")]
-    on_retry: Option<Node>,
-    /// Steps to run after the last attempt has failed.
-    #[schemars(with = "Option<crate::schema::Steps>")]
-    on_failure: Option<Node>,
-    /// Steps to run after either end.
-    #[schemars(with = "Option<crate::schema::Steps>")]
-    finally: Option<Node>,
-}
 
 /// What surrounds a list of steps.
 #[derive(Clone)]

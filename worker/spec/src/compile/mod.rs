@@ -4,6 +4,7 @@ mod actions;
 mod automations;
 mod block;
 mod cases;
+mod common;
 mod connections;
 mod databases;
 mod fields;
@@ -35,7 +36,7 @@ use sections::Sections;
 
 pub(crate) use actions::WrittenRuleset;
 pub(crate) use automations::{WrittenAutomation, WrittenPattern};
-pub(crate) use block::Common;
+pub(crate) use common::Common;
 pub(crate) use fields::{WrittenEvent, WrittenField};
 pub(crate) use sections::Defaults;
 pub use sections::is_name;

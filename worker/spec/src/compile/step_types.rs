@@ -28,7 +28,7 @@ impl Compiler<'_> {
         let written: StepType = self.read(node)?;
         if Action::NAMES
             .iter()
-            .chain(&super::block::COMMON_KEYS)
+            .chain(&super::common::COMMON_KEYS)
             .chain(&["big_query_sql"])
             .any(|known| name.text == *known)
         {
