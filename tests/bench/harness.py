@@ -97,12 +97,12 @@ class Bench:
                 preload(source)
             yield Project(folder, [self.binary, "--json", "-C", folder, *(["--nats", "local"] if nats else [])])
 
-    def sales(self, rows: int, regions: int) -> Sales:
+    def sales(self, rows: int, regions: int, shape: str = "plain") -> Sales:
         """Made by another process, so that this one stays small."""
         recipe = zlib.crc32((HERE / "sales.py").read_bytes())
-        path = self.cache / f"sales-{recipe:08x}-{rows}-{regions}.csv"
+        path = self.cache / f"sales-{recipe:08x}-{rows}-{regions}-{shape}.csv"
         if not path.exists():
-            execute([sys.executable, HERE / "sales.py", str(rows), str(regions), path])
+            execute([sys.executable, HERE / "sales.py", str(rows), str(regions), shape, path])
         return Sales(path, rows, regions)
 
     def large_sales(self) -> Iterator[Sales]:

@@ -14,6 +14,7 @@ import loops
 import mail
 import report
 import serve
+import shapes
 import soak
 import tables
 import tasks
@@ -36,6 +37,10 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
     "export": loops.export,
     "validate": loops.validate,
     "event-loop": loops.event_loop,
+    "shapes": shapes.shapes,
+    "capped": shapes.capped,
+    "fan-out": shapes.fan_out,
+    "batches": shapes.batches,
     "mail": mail.mail,
     "postgres": tasks.postgres,
     "commands": tasks.commands,

@@ -1,4 +1,4 @@
-"""Writes a seeded sales file and, beside it, the right answers: sales.py ROWS REGIONS FILE."""
+"""Writes a seeded sales file and, beside it, the right answers: sales.py ROWS REGIONS SHAPE FILE."""
 
 import sys
 from datetime import date
@@ -46,6 +46,22 @@ def generate(rows: int, regions: int) -> pl.DataFrame:
     )
 
 
+def reshape(sales: pl.DataFrame, shape: str) -> pl.DataFrame:
+    """`skewed` has 90% of its rows in one region, `wide` 300 columns, and `prose` a long note that needs quotes."""
+    note = (
+        pl.lit('Größe „geprüft“, 配送は "火曜日" です。\nДоставка во вторник. ')
+        .repeat_by(draw(16, 20) + 1)
+        .list.join("")
+    )
+    changes = {
+        "plain": [],
+        "skewed": [pl.when(per_mille(17, 900)).then(pl.lit("home")).otherwise("region").alias("region")],
+        "wide": [draw(18 + n, 10 ** (n % 6 + 1)).alias(f"measure_{n}") for n in range(300 - sales.width)],
+        "prose": [note.alias("note")],
+    }
+    return sales.with_row_index("row").with_columns(changes[shape]).drop("row")
+
+
 def answers(sales: pl.DataFrame) -> pl.DataFrame:
     """For each region: its orders, its units, and the failures of each rule in projects/rules.yaml."""
     return sales.group_by("region").agg(
@@ -58,12 +74,12 @@ def answers(sales: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def main(rows: int, regions: int, path: Path) -> None:
-    sales, partial = generate(rows, regions), path.with_suffix(".partial")
+def main(rows: int, regions: int, shape: str, path: Path) -> None:
+    sales, partial = reshape(generate(rows, regions), shape), path.with_suffix(".partial")
     answers(sales).write_csv(path.with_suffix(".answers"))
     sales.write_csv(partial)
     partial.rename(path)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3]))
+    main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3], Path(sys.argv[4]))

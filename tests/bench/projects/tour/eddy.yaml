@@ -1,0 +1,60 @@
+# Each action and format on input.csv. Every workflow keeps all rows, and ends by totalling them.
+name: tour
+include: [rules.yaml]
+
+snapshots:
+  orders: { batches: single }
+
+workflows:
+  total:
+    steps:
+      - sql: SELECT COUNT(*) AS orders, SUM(quantity) AS units FROM input
+      - export: total.csv
+
+  csv:
+    steps: [read: input.csv, export: copy.csv, read: copy.csv, call: total]
+  jsonl:
+    steps: [read: input.csv, export: copy.jsonl, read: copy.jsonl, call: total]
+  parquet:
+    steps: [read: input.csv, export: copy.parquet, read: copy.parquet, call: total]
+  snapshot:
+    steps: [read: input.csv, { save: orders, commit: true }, load: orders, call: total]
+
+  derive:
+    steps:
+      - read: input.csv
+      - derive: { amount: quantity * unit_price, name: UPPER(customer) }
+      - filter: amount IS NOT NULL OR name IS NULL
+      - call: total
+
+  sort:
+    steps:
+      - read: input.csv
+      - sql: SELECT * FROM input ORDER BY customer, order_date DESC
+      - export: copy.csv
+      - call: total
+
+  validate:
+    steps:
+      - read: input.csv
+      - { id: scored, validate: { ruleset: sales, by: region } }
+      - { from: scored.by_rule, export: scores.csv }
+      - { from: scored, call: total }
+
+  compare:
+    steps:
+      - { id: before, read: input.csv }
+      - { id: after, read: input.csv }
+      - { id: diff, compare: { against: before, key: order_id } }
+      - { from: diff.changed, export: changed.csv }
+      - { from: after, call: total }
+
+  for_each:
+    steps:
+      - read: input.csv
+      - for_each:
+          by: region
+          steps:
+            - export: "regions/{{ item.region }}.csv"
+      - read: input.csv
+      - call: total
