@@ -6,7 +6,7 @@ import { RowLink, useFilter } from "../../ui/links";
 import { Card, Empty, Loaded, Page } from "../../ui/Page";
 import { useCursor } from "../../ui/Pager";
 import { Table } from "../../ui/Table";
-import { Pairs, Time } from "../../ui/Text";
+import { Pairs, Prose, Time } from "../../ui/Text";
 import { ChainFilter, Filter } from "../runs/filters";
 import { FireButton } from "./FireButton";
 
@@ -78,7 +78,7 @@ function EventList({ filter }: { filter: Params<"get", "events"> }) {
               {
                 title: filter.rejected ? "Reason" : "Payload",
                 className: "minor fill",
-                cell: ({ rejected, payload }) => rejected ?? <Pairs of={payload} />,
+                cell: ({ rejected, payload }) => (rejected ? <Prose text={rejected} /> : <Pairs of={payload} />),
               },
               { title: "From", className: "minor", cell: ({ origin }) => ORIGINS[origin] },
               { title: "Time", cell: ({ time }) => <Time at={time} /> },
