@@ -1,5 +1,6 @@
 //! Reaches the state: through the process that holds it, or else by holding it for one command.
 
+use std::fs::File;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -22,6 +23,8 @@ pub struct Session {
     pub client: Client,
     /// Present where this process holds the state.
     own: Option<(Server, Option<LocalServer>)>,
+    /// The state folder. Commands whose runs another one executes share a lock on it, and that one stays until they go.
+    folder: File,
 }
 
 /// What a command needs of whoever holds the state.
@@ -51,10 +54,15 @@ impl Session {
                 opened => {
                     let space = opened?;
                     let (bus, nats) = if has_runs { global.bus(&client.state).await? } else { (None, None) };
-                    return Ok(Self { client, own: Some((Server::start(vec![space], bus, false)?, nats)) });
+                    let (folder, own) =
+                        (File::open(&client.state)?, Some((Server::start(vec![space], bus, false)?, nats)));
+                    return Ok(Self { client, own, folder });
                 }
             }
+            let folder = File::open(&client.state)?;
+            let is_leaving = has_runs && matches!(folder.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock));
             match client.get("/api/v1/spaces").await {
+                _ if is_leaving => {}
                 Err(error) if !error.is::<Gone>() => return Err(error),
                 // A single command would leave when its own work is done, and take these runs with it.
                 // But one that waits for a task may be waiting for this very run.
@@ -69,10 +77,11 @@ impl Session {
                     if given.is_some() {
                         client.post(&path(&["reload"], &[]), &()).await?;
                     }
-                    return Ok(Self { client, own: None });
+                    return Ok(Self { client, own: None, folder });
                 }
                 _ => {}
             }
+            drop(folder);
             if started.elapsed() > Duration::from_secs(1) && !std::mem::replace(&mut has_told, true) {
                 output::note("waiting for another eddy command that is using this state");
             }
@@ -88,6 +97,13 @@ impl Session {
     pub async fn drive(self, work: impl AsyncFnOnce(&Self) -> Result<Exit>) -> Result<Exit> {
         let finish = async {
             let code = work(&self).await?;
+            if let Some((server, _)) = &self.own {
+                // A chain that is still going may need yet another command.
+                server.await_chains().await?;
+                while matches!(self.folder.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
+                    tokio::time::sleep(POLL).await;
+                }
+            }
             if let Some((server, _)) = &self.own
                 && let unpublished @ 1.. = server.finish_work().await?
             {

@@ -177,14 +177,21 @@ impl Server {
         Ok(address)
     }
 
-    /// For a single command: lets the chains that it set off end, and tidies up after it.
-    /// Gives how many events are left in the outbox.
-    pub async fn finish_work(&self) -> Result<usize> {
-        let mut unpublished = 0;
+    pub async fn await_chains(&self) -> Result<()> {
         for space in self.spaces.iter() {
             while let Some(chain) = space.update(|core, _| core.engine.open_chains().next().map(|chain| chain.id)) {
                 space.await_chain(eddy_events::IdRef::Whole(chain), Duration::MAX).await?;
             }
+        }
+        Ok(())
+    }
+
+    /// For a single command: lets the chains that it set off end, and tidies up after it.
+    /// Gives how many events are left in the outbox.
+    pub async fn finish_work(&self) -> Result<usize> {
+        self.await_chains().await?;
+        let mut unpublished = 0;
+        for space in self.spaces.iter() {
             if let Some(bus) = &self.bus {
                 unpublished += outbox::drain(space, bus).await?;
             }

@@ -1,19 +1,24 @@
-//! Runs, chains and events are stored sixteen to a key, compressed.
+//! Runs, chains, events and audit entries are stored sixteen to a key, compressed.
 //!
 //! sled's cost is mostly for each key, and neighbours are written together and differ little.
 
-use crate::{Error, Key, Prefix, Result};
+use crate::{Error, Key, Prefix, Result, Store};
 
 const RECORDS: usize = 16;
 /// A larger record has its own key, so that no change to its neighbours rewrites it.
 pub(crate) const MAX_BUNDLED: usize = 4096;
 
+fn bundles_of(kind: Prefix) -> Key {
+    Prefix::Bundle.key().bytes(&[kind as u8])
+}
+
 /// The key of the bundle that may hold this record, and the position there.
 pub(crate) fn place_of(key: &Key) -> Option<(Key, usize)> {
-    let kind =
-        [Prefix::Chain, Prefix::Event, Prefix::Run].into_iter().find(|kind| key.0.first() == Some(&(*kind as u8)))?;
+    let kind = [Prefix::Audit, Prefix::Chain, Prefix::Event, Prefix::Run]
+        .into_iter()
+        .find(|kind| key.0.first() == Some(&(*kind as u8)))?;
     let number = key.number_at(0);
-    Some((Prefix::Bundle.key().bytes(&[kind as u8]).number(number / RECORDS as u64), number as usize % RECORDS))
+    Some((bundles_of(kind).number(number / RECORDS as u64), number as usize % RECORDS))
 }
 
 /// Each record after its length in two bytes. An absent one is empty.
@@ -45,5 +50,21 @@ impl Bundle {
             bytes.extend(record);
         }
         (bytes.len() > 2 * RECORDS).then(|| lz4_flex::block::compress_prepend_size(&bytes))
+    }
+}
+
+impl Store {
+    /// From the lowest to the highest number of the durable records of this kind.
+    pub fn numbers(&self, kind: Prefix) -> Result<Option<std::ops::RangeInclusive<u64>>> {
+        let ends = |start: Key| [self.keys(&start).next(), self.keys(&start).next_back()].into_iter().flatten();
+        let mut numbers = ends(kind.key()).map(|key| Ok(key?.number_at(0))).collect::<Result<Vec<_>>>()?;
+        for key in ends(bundles_of(kind)) {
+            let key = key?;
+            let bundle = self.tree().bundle(&key)?;
+            let present =
+                (key.number_at(1) * RECORDS as u64..).zip(bundle.records()).filter(|(_, record)| !record.is_empty());
+            numbers.extend(present.map(|(number, _)| number));
+        }
+        Ok(numbers.iter().min().zip(numbers.iter().max()).map(|(first, last)| *first..=*last))
     }
 }

@@ -47,7 +47,7 @@ pub enum Prefix {
     Delivery = b'v',
     /// By name: a workflow's last run and its schedule's last slot.
     Workflow = b'w',
-    /// By the kind of record, and a sixteenth of their numbers: the runs, chains or events that are small.
+    /// By the kind of record, and a sixteenth of their numbers: the small ones among runs, chains, events and audit entries.
     Bundle = b'x',
     /// By the key of a large value, and position.
     Chunk = b'~',

@@ -124,6 +124,11 @@ fn records_keep_their_values_as_they_and_their_neighbours_grow_shrink_and_go() {
             }
         }
         store.wait(store.submit(changes));
+        let present = Vec::from_iter((0..40).filter(|number| model[*number as usize].is_some()));
+        assert_eq!(
+            store.numbers(Prefix::Run).unwrap(),
+            present.first().map(|first| *first..=present[present.len() - 1])
+        );
         for (number, value) in model.iter().enumerate() {
             assert_eq!(&store.get::<String>(&Prefix::Run.number(number as u64)).unwrap(), value);
         }

@@ -59,7 +59,7 @@ impl Tree {
         }
     }
 
-    fn bundle(&self, key: &Key) -> Result<Bundle> {
+    pub fn bundle(&self, key: &Key) -> Result<Bundle> {
         self.get_own(key)?.map_or(Ok(Bundle::default()), |stored| Bundle::open(&stored))
     }
 

@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import subprocess
 import textwrap
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -127,3 +129,32 @@ def new_smtp():
 @pytest.fixture
 def smtp(new_smtp):
     return new_smtp().start()
+
+
+@pytest.fixture
+def example(project):
+    def copy(name):
+        leftovers = shutil.ignore_patterns(".eddy", "out", "inbox")
+        shutil.copytree(
+            Path(__file__).resolve().parents[2] / "examples" / name,
+            project.folder,
+            ignore=leftovers,
+            dirs_exist_ok=True,
+        )
+        return project
+
+    return copy
+
+
+@pytest.fixture
+def background(project):
+    processes = []
+
+    def start(*arguments):
+        processes.append(subprocess.Popen([project.binary, "-C", project.folder, *arguments], env=project.environment))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.wait()

@@ -4,22 +4,8 @@ import csv
 import shutil
 import subprocess
 import time
-from pathlib import Path
 
 import openpyxl
-import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
-
-
-@pytest.fixture
-def example(project):
-    def copy(name):
-        leftovers = shutil.ignore_patterns(".eddy", "out", "inbox")
-        shutil.copytree(ROOT / "examples" / name, project.folder, ignore=leftovers, dirs_exist_ok=True)
-        return project
-
-    return copy
 
 
 def exported(project):

@@ -145,6 +145,15 @@ impl Pack {
             .map_err(failed)?
             .persist(&target)
             .map_err(|error| failed(error.error))?;
+        let steps = project.workflows.values().flat_map(|workflow| workflow.all_steps());
+        let read = steps.filter_map(|step| {
+            if let Action::Read(read) = &step.action { Some(read.path.constant()?.to_string()) } else { None }
+        });
+        for path in std::collections::BTreeSet::from_iter(
+            read.filter(|path| project.dir.join(path).is_file() && !names.contains(&&inside(path))),
+        ) {
+            output::note(&format!("{path} is read but not packed; to take it along, add `--with {path}`"));
+        }
         if global.json {
             output::json(&serde_json::json!({ "status": "ok", "file": target, "files": names }));
         } else {

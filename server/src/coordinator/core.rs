@@ -80,8 +80,7 @@ pub struct Core {
 impl Core {
     pub fn new(engine: Engine, catalog: Catalog, store: &Store) -> Result<Self> {
         let names = store.scan(&Prefix::Meta.text("name")).map(|record| Ok(record?.1)).collect::<Result<_>>()?;
-        let audit_entries =
-            store.keys(&Prefix::Audit.key()).next_back().transpose()?.map_or(0, |last| last.number_at(0));
+        let audit_entries = store.numbers(Prefix::Audit)?.map_or(0, |numbers| *numbers.end());
         let (changes, attempts, workers, claims, expired_leases, projects, pool, waiters, ended, free_bytes) =
             Default::default();
         let (stream, stored_counters) = (broadcast::Sender::new(STREAM_BACKLOG), engine.counters());

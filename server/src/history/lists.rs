@@ -89,8 +89,7 @@ impl Space {
 
     pub(crate) fn audit(&self, window: Window) -> Result<Page<AuditEntry>> {
         let last = self.core.lock().audit_entries;
-        let first =
-            self.store.keys(&Prefix::Audit.key()).next().transpose()?.map_or(last + 1, |first| first.number_at(0));
+        let first = self.store.numbers(Prefix::Audit)?.map_or(last + 1, |numbers| *numbers.start());
         let page = window.of((first as usize..last as usize + 1).rev());
         let items = page
             .items

@@ -87,10 +87,12 @@ impl Space {
         self.delete(tasks.take_while(|task| task.1 < cutoff.min(now - Receipt::LIFETIME)).map(|task| task.0));
 
         let surplus = self.core.lock().audit_entries.saturating_sub(most);
-        let audit = self.store.scan::<AuditEntry>(&Prefix::Audit.key()).map_while(|entry| entry.ok());
-        self.delete(
-            audit.take_while(|(key, entry)| entry.time < cutoff || key.number_at(0) <= surplus).map(|entry| entry.0),
-        );
+        let is_old = |key: &Key| {
+            key.number_at(0) <= surplus
+                || matches!(self.store.get::<AuditEntry>(key), Ok(Some(entry)) if entry.time < cutoff)
+        };
+        let audit = self.store.numbers(Prefix::Audit)?.into_iter().flatten().map(|number| Prefix::Audit.number(number));
+        self.delete(audit.take_while(is_old));
         let mut oldest_chain = u64::MAX;
         self.store.slots(Ledger::Chains, 0, false, |number, _| {
             oldest_chain = number;

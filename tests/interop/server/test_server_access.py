@@ -11,7 +11,7 @@ ADMIN_ONLY = {
     ("GET", "tokens"),
     ("POST", "tokens"),
     ("DELETE", "tokens/1"),
-        ("GET", "users"),
+    ("GET", "users"),
     ("PUT", "users/1"),
     ("DELETE", "users/1"),
     ("PUT", "file"),

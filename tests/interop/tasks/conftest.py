@@ -9,10 +9,8 @@ import pytest
 pytest.register_assert_rewrite("flows")
 
 from flows import STOCK, Database, Flow
-from mail.conftest import background  # noqa: F401 - a fixture
 from scripted_web import Web
 from serving import until
-from test_examples import example  # noqa: F401 - a fixture
 
 NUMBERS = itertools.count()
 
@@ -71,7 +69,7 @@ def web(new_web):
 
 
 @pytest.fixture
-def crash(background):  # noqa: F811
+def crash(background):
     """Kills Eddy once the run has come so far."""
 
     def run_until(probe):

@@ -1,5 +1,7 @@
 //! Reconciles two tables by key.
 
+use std::collections::BTreeMap;
+
 use eddy_events::Value;
 use eddy_spec::MAIN;
 use polars::prelude::ChunkCompareIneq;
@@ -7,7 +9,7 @@ use polars::prelude::ChunkCompareIneq;
 use crate::column::NO_ROW;
 use crate::groups::SharedGroups;
 use crate::sql::distance;
-use crate::{Column, Result, Table, concat};
+use crate::{Column, Result, Table, concat, parallel};
 
 /// The main table holds every difference, with a `change` column in front. Rows whose key
 /// repeats on either side cannot be paired, and are in `duplicates` alone.
@@ -48,10 +50,16 @@ pub fn compare(
 
 /// The new rows that differ, with `changed_columns` and each compared column's `_before`.
 fn changes(new: &Table, old: &Table, keys: &[Column], tolerance: &Value) -> Result<Table> {
-    let mut changed: Vec<Vec<&str>> = vec![Vec::new(); new.height()];
+    let mut changed: BTreeMap<u32, Vec<&str>> = BTreeMap::new();
     let mut before = Vec::new();
-    for column in new.columns().iter().filter(|column| keys.iter().all(|key| key.name() != column.name())) {
-        let Some(earlier) = old.position(column.name()).map(|at| &old.columns()[at]) else { continue };
+    for whole in new.columns().iter().filter(|column| keys.iter().all(|key| key.name() != column.name())) {
+        let Some(whole_earlier) = old.position(whole.name()).map(|at| &old.columns()[at]) else { continue };
+        before.push(whole_earlier.clone().named(&format!("{}_before", whole.name())));
+        let suspects = spelt_differently(whole, whole_earlier)?;
+        if suspects.is_empty() {
+            continue;
+        }
+        let (column, earlier) = (&whole.take(suspects.clone()), &whole_earlier.take(suspects.clone()));
         let values = SharedGroups::of(std::slice::from_ref(column), std::slice::from_ref(earlier))?;
         let is_close = match column.kind().is_number() && earlier.kind().is_number() && !tolerance.is_null() {
             true => {
@@ -59,7 +67,7 @@ fn changes(new: &Table, old: &Table, keys: &[Column], tolerance: &Value) -> Resu
             }
             false => None,
         };
-        for (row, columns) in changed.iter_mut().enumerate() {
+        for (row, suspect) in suspects.iter().enumerate() {
             // One stray text makes a column text; its other cells are still numbers.
             let number = |column: &Column| Value::plain_number(&column.value(row).to_string());
             let is_same_number = || {
@@ -72,15 +80,26 @@ fn changes(new: &Table, old: &Table, keys: &[Column], tolerance: &Value) -> Resu
                 && !is_same_number()
                 && is_close.as_ref().and_then(|close| close.get(row)) != Some(true)
             {
-                columns.push(column.name());
+                changed.entry(*suspect).or_default().push(whole.name());
             }
         }
-        before.push(earlier.clone().named(&format!("{}_before", column.name())));
     }
-    let names: Vec<Value> = changed.iter().map(|columns| columns.join(", ").into()).collect();
-    let all = [Column::of_values("changed_columns", &names)]
+    let (rows, names): (Vec<u32>, Vec<Value>) =
+        changed.iter().map(|(row, columns)| (*row, Value::from(columns.join(", ")))).unzip();
+    let added = [Column::of_values("changed_columns", &names)]
         .into_iter()
-        .chain(before)
-        .fold(new.clone(), |table, column| table.with_column(column));
-    Ok(all.keep(|row| !changed[row].is_empty()))
+        .chain(before.iter().map(|column| column.take(rows.clone())));
+    Ok(added.fold(new.take(rows.clone()), |table, column| table.with_column(column)))
+}
+
+/// The rows whose values may differ. Most cells do not, and their text shows that without parsing them.
+fn spelt_differently(new: &Column, old: &Column) -> Result<Vec<u32>> {
+    if new.kind() != old.kind() {
+        return Ok((0..new.len() as u32).collect());
+    }
+    let (ours, theirs) = (new.texts()?, old.texts()?);
+    let in_chunk = |rows: std::ops::Range<usize>| {
+        Vec::from_iter(rows.filter(|row| ours.get(*row) != theirs.get(*row)).map(|row| row as u32))
+    };
+    Ok(parallel::in_chunks(new.len(), in_chunk).concat())
 }

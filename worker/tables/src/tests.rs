@@ -98,6 +98,10 @@ proptest! {
             *copies.entry(key).or_default() += 1;
         }
 
+        let mut json = Vec::new();
+        write(&[("", table.clone())], Format::Jsonl, WriteOptions::default(), &mut json).unwrap();
+        prop_assert!(written(&read(json, Format::Jsonl, &ReadOptions::default()).unwrap().table) == written(&table));
+
         let partition = Partition::by(&table, &["group".into()]).unwrap();
         prop_assert_eq!(partition.count(), members.len());
         for (at, expected) in members.values().enumerate() {

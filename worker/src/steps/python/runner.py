@@ -14,7 +14,8 @@ import sys
 if sys.path[:1] == [""]:
     del sys.path[0]
 
-import json
+# `json` itself brings `re`, which takes longer to import than all else here takes to run.
+import _json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,18 +31,31 @@ class OutputError(Exception):
     """A declared output failed its check."""
 
 
+class Decoding:
+    strict, object_hook, object_pairs_hook = True, None, None
+    parse_int, parse_float, parse_constant = int, float, float
+
+
+scan = _json.make_scanner(Decoding)  # type: ignore[arg-type]
+encode = _json.make_encoder(None, str, _json.encode_basestring_ascii, None, ":", ",", False, False, True)
+
+
+def from_json(text: str) -> Any:
+    return scan(text.lstrip(), 0)[0]
+
+
 def send(message: object) -> None:
-    outgoing.write(json.dumps(message).encode() + b"\n")
+    outgoing.write("".join(encode(message, 0)).encode() + b"\n")
     outgoing.flush()
 
 
 def receive() -> Any:
-    return json.loads(incoming.readline() or os._exit(1))
+    return from_json(incoming.readline().decode() or os._exit(1))
 
 
 def reader(tag: str) -> Callable[[str], Any]:
     if tag in "sifbj":
-        plain: dict[str, Any] = {"s": str, "i": int, "f": float, "b": "true".__eq__, "j": json.loads}
+        plain: dict[str, Any] = {"s": str, "i": int, "f": float, "b": "true".__eq__, "j": from_json}
         return plain[tag]  # type: ignore[no-any-return]
     import base64
     import datetime
@@ -63,14 +77,14 @@ def untagged(cell: str | None) -> Any:
 def as_json(value: object) -> str:
     """Decimals keep their digits."""
     if isinstance(value, dict):
-        return "{" + ",".join(f"{json.dumps(str(key))}:{as_json(item)}" for key, item in value.items()) + "}"
+        return "{" + ",".join(f"{_json.encode_basestring(str(key))}:{as_json(item)}" for key, item in value.items()) + "}"
     if isinstance(value, (list, tuple, set)):
         return "[" + ",".join(map(as_json, value)) + "]"
     cell = tagged(value)
     if cell is None:
         return "null"
     is_finite = cell[-1].isdigit()
-    return cell[1:] if cell[0] in "bj" or (cell[0] in "idf" and is_finite) else json.dumps(cell[1:], ensure_ascii=False)
+    return cell[1:] if cell[0] in "bj" or (cell[0] in "idf" and is_finite) else _json.encode_basestring(cell[1:])
 
 
 def tagged(value: Any) -> str | None:

@@ -52,6 +52,18 @@ impl GridBuilder {
         self.ends.clear();
     }
 
+    /// Adds the rows that another builder has made.
+    pub fn append(&mut self, other: &Grid) {
+        for row in 0..other.index.rows() {
+            self.ends.extend((0..other.dialect.width).map(|field| other.index.end(row, field) as u32));
+            self.grid.index.push(self.start + other.index.start(row), &self.ends);
+            self.ends.clear();
+        }
+        self.grid.text.push_str(&other.text);
+        self.grid.has_quotes |= other.has_quotes;
+        self.start = self.grid.text.len();
+    }
+
     pub fn finish(self) -> Grid {
         self.grid
     }

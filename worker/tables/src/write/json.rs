@@ -7,7 +7,8 @@ use crate::kind::Kind;
 use crate::{Column, Result, Table};
 
 pub fn write(table: &Table, as_lines: bool, out: &mut dyn Write) -> Result<()> {
-    let keys = table.names().map(serde_json::to_string).collect::<serde_json::Result<Vec<_>>>()?;
+    let key = |(at, name)| Ok(format!("{}{}:", if at > 0 { "," } else { "" }, serde_json::to_string(name)?));
+    let keys = table.names().enumerate().map(key).collect::<serde_json::Result<Vec<_>>>()?;
     let format = |chunk: &Table, first_row: usize| {
         let texts = chunk.columns().iter().map(Column::texts).collect::<Result<Vec<_>>>()?;
         let mut json = Vec::new();
@@ -23,10 +24,10 @@ pub fn write(table: &Table, as_lines: bool, out: &mut dyn Write) -> Result<()> {
                 .bytes(),
             );
             for (at, column) in chunk.columns().iter().enumerate() {
-                write!(json, "{}{}:", if at > 0 { "," } else { "" }, keys[at])?;
+                json.extend_from_slice(keys[at].as_bytes());
                 match (texts[at].get(row), column.kind()) {
                     (None, _) => json.extend(b"null"),
-                    (Some(digits), Kind::Int | Kind::Decimal(_)) => json.extend(digits.bytes()),
+                    (Some(digits), Kind::Int | Kind::Decimal(_)) => json.extend_from_slice(digits.as_bytes()),
                     (Some(text), Kind::Text | Kind::Unsettled | Kind::Date) => serde_json::to_writer(&mut json, &text)?,
                     _ => serde_json::to_writer(&mut json, &column.value(row))?,
                 }
