@@ -96,7 +96,9 @@ impl Event {
             eddyhops: self.idle_hops,
             data: &self.payload,
         };
-        serde_json::to_vec(&envelope).expect("every value has a JSON form")
+        let mut json = Vec::with_capacity(512);
+        serde_json::to_writer(&mut json, &envelope).expect("every value has a JSON form");
+        json
     }
 }
 

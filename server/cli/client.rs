@@ -15,7 +15,8 @@ use eddy_server::{OWN_SPACE, Refusal};
 /// The connection broke, so whoever held the state has gone.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "the eddy process that held the state has stopped; what it accepted goes on with `eddy resume` or the server's next start"
+    "the eddy process that held the state has stopped; what it accepted goes on with `eddy resume` or the server's \
+     next start"
 )]
 pub struct Gone;
 

@@ -139,10 +139,12 @@ pub fn problems(report: &ChainReport) {
     }
     match report.failures.first().map(|first| first.run.number()) {
         Some(run) if report.runs.failed == 1 => output::note(&format!(
-            "`eddy runs show {run}` has the details, and `eddy runs retry {run}` carries on from the failure, with the same data and definitions"
+            "`eddy runs show {run}` has the details, and `eddy runs retry {run}` carries on from the failure, with \
+             the same data and definitions"
         )),
         Some(_) => output::note(&format!(
-            "`eddy runs list --chain {0} --status failed` lists all {1}, and `eddy runs retry --chain {0}` retries them",
+            "`eddy runs list --chain {0} --status failed` lists all {1}, and `eddy runs retry --chain {0}` retries \
+             them",
             report.number, report.runs.failed
         )),
         None => {}
@@ -154,7 +156,8 @@ pub fn problems(report: &ChainReport) {
             format!(", going round {}", report.cycle.join(" → "))
         };
         output::error(&format!(
-            "chain {0} is parked: {reason}{cycle}; `eddy chains resume {0}` lets it go on, and `eddy chains cancel {0}` ends it",
+            "chain {0} is parked: {reason}{cycle}; `eddy chains resume {0}` lets it go on, and `eddy chains cancel \
+             {0}` ends it",
             report.number
         ));
     }

@@ -2,7 +2,7 @@
 //!
 //! sled's cost is mostly for each key, and neighbours are written together and differ little.
 
-use crate::{Error, Key, Prefix, Result, Store};
+use crate::{Error, Key, Ledger, Prefix, Result, Store};
 
 const RECORDS: usize = 16;
 /// A larger record has its own key, so that no change to its neighbours rewrites it.
@@ -54,6 +54,25 @@ impl Bundle {
 }
 
 impl Store {
+    /// The records of these numbers, which must be in the ledger and never change. Neighbours are read together.
+    pub fn unchanging<T: serde::de::DeserializeOwned>(&self, ledger: Ledger, numbers: &[u64]) -> Result<Vec<T>> {
+        let mut found = Vec::with_capacity(numbers.len());
+        for neighbours in numbers.chunk_by(|a, b| a / RECORDS as u64 == b / RECORDS as u64) {
+            let bundle = place_of(&ledger.record(neighbours[0]))
+                .map(|place| self.tree().bundle(&place.0))
+                .transpose()?
+                .unwrap_or_default();
+            let records = bundle.records();
+            for number in neighbours {
+                match records[*number as usize % RECORDS] {
+                    [] => found.extend(self.get(&ledger.record(*number))?),
+                    record => found.push(rmp_serde::from_slice(record)?),
+                }
+            }
+        }
+        Ok(found)
+    }
+
     /// From the lowest to the highest number of the durable records of this kind.
     pub fn numbers(&self, kind: Prefix) -> Result<Option<std::ops::RangeInclusive<u64>>> {
         let ends = |start: Key| [self.keys(&start).next(), self.keys(&start).next_back()].into_iter().flatten();

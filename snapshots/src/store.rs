@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::Write;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ use crate::{Changes, Error, Key, Ledger, Prefix, Result, Slot, open, writer};
 
 /// A table of more bytes is a file: sled takes three times their size on disk.
 const MAX_BLOB_IN_TREE: usize = 64 << 10;
+const END_BYTES: u64 = 2 << 20;
 /// How far the writer may trail before `keep_pace` makes its caller wait.
 const MAX_PENDING_RECORDS: usize = 20_000;
 const MAX_PENDING_FILES: usize = 64;
@@ -275,6 +277,19 @@ impl Store {
             None if is_file => std::fs::read(self.0.file_of(id))?,
             None => self.get_bytes(&blob_key(id))?.ok_or_else(|| Error::Damaged(format!("table {id} is missing")))?,
         }))
+    }
+
+    /// The first and the last bytes of a large table that is on disk.
+    pub fn blob_ends(&self, id: BlobId) -> Option<[Vec<u8>; 2]> {
+        let file = File::open(self.0.file_of(id))
+            .ok()
+            .filter(|_| !self.0.queue.lock().in_flight.new_files.contains_key(&id))?;
+        let length = file.metadata().ok()?.len();
+        let read = |offset| {
+            let mut bytes = vec![0; END_BYTES as usize];
+            file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
+        };
+        (length > 2 * END_BYTES).then(|| Some([read(0)?, read(length - END_BYTES)?]))?
     }
 
     /// Every table that may belong to nothing: a crash can leave those that only a reader held.

@@ -14,10 +14,14 @@ pub type Target = (&'static str, fn(&[u8]), fn() -> Vec<u8>);
 
 pub const ALL: [Target; 5] = [
     ("task_headers", task_headers, || {
-        "/* type: sql\n   description: é\n   inputs: [\"other:a.sql\"]\n   outputs: [{ name: t, columns: { a: int }, validation_queries: [SELECT 1] }]\n*/\nBEGIN; SELECT $a$;$a$, E'\\'';".into()
+        "/* type: sql\n   description: é\n   inputs: [\"other:a.sql\"]\n   outputs: [{ name: t, columns: { a: int }, \
+         validation_queries: [SELECT 1] }]\n*/\nBEGIN; SELECT $a$;$a$, E'\\'';"
+            .into()
     }),
     ("sql_binding", sql_binding, || {
-        "SELECT '{{ params.x }}', $q$'$q$ /* ' */ FROM t -- '\nWHERE a NOT IN ({{ params.list }}) AND b = {{ params.x }}; END".into()
+        "SELECT '{{ params.x }}', $q$'$q$ /* ' */ FROM t -- '\nWHERE a NOT IN ({{ params.list }}) AND b = {{ params.x \
+         }}; END"
+            .into()
     }),
     ("path_templates", path_templates, || "out/{{ params.x }}-{{ params.x | upper }}.csv\0../a%2F\\é".into()),
     ("envelopes", envelopes, || {

@@ -45,7 +45,8 @@ workflows:
     steps:
       - read: data.csv
       - save: before
-      - for_each: { by: region, steps: [sql: 'SELECT region, SUM(n) FROM input GROUP BY 1', save: results, fire: done] }
+      - for_each: { by: region, steps: [sql: 'SELECT region, SUM(n) FROM input GROUP BY 1', save: results, fire: done] \
+         }
       - export: all.csv",
         8000,
     );

@@ -31,7 +31,8 @@ workflows:
   w:
     params: { day: date, price: decimal, size: { type: string | null, one_of: [small, large], default: small } }
     steps:
-      - sql: SELECT {{ params.day + vars.limit }} AS d, {{ params.price * 2 }} AS p, {{ params.size }} AS s, {{ vars.greeting }} AS g, {{ run.date }} AS r
+      - sql: SELECT {{ params.day + vars.limit }} AS d, {{ params.price * 2 }} AS p, {{ params.size }} AS s, {{ \
+         vars.greeting }} AS g, {{ run.date }} AS r
       - export: out.csv",
     );
     project.fails("run w -p day=2027-01-31", 2, "`price` is required");
@@ -71,7 +72,8 @@ workflows:
 #[test]
 fn a_path_stays_in_the_project_and_off_its_state_and_secrets() {
     let outside = Project::with_regions("", 1);
-    let yaml = "vars: { key: { file: key.csv } }\nworkflows: { w: { params: { p: path }, steps: [read: { path: '{{ params.p }}', format: csv }] } }";
+    let yaml = "vars: { key: { file: key.csv } }\nworkflows: { w: { params: { p: path }, steps: [read: { path: '{{ \
+                params.p }}', format: csv }] } }";
     let project = Project::new(yaml);
     project.write("key.csv", "secret");
     std::os::unix::fs::symlink(outside.path(""), project.path("link")).unwrap();

@@ -32,7 +32,8 @@ workflows:
     params: { region: string | null }
     steps:
       - load: data
-      - sql: SELECT region, SUM(n) AS total, {{ run.chain }} AS chain FROM input WHERE region = {{ params.region }} GROUP BY 1
+      - sql: SELECT region, SUM(n) AS total, {{ run.chain }} AS chain FROM input WHERE region = {{ params.region }} \
+                              GROUP BY 1
       - save: results
       - fire: next
 ";

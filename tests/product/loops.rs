@@ -5,7 +5,8 @@ use crate::harness::*;
 #[test]
 fn each_group_gets_its_own_file_cell_for_cell() {
     let project = Project::new(
-        "workflows: { w: { steps: [read: in.csv, for_each: { by: code, steps: [export: 'out/{{ item.code }}.csv'] }] } }",
+        "workflows: { w: { steps: [read: in.csv, for_each: { by: code, steps: [export: 'out/{{ item.code }}.csv'] }] \
+         } }",
     );
     project.write("in.csv", "Code,price\n007,10.10\n7,1.5\n,NA\n\"\",\"a,b\"\na/b,-5\n007,=1+1\n");
     project.ok("run w");
@@ -135,7 +136,8 @@ workflows:
   large:
     steps:
       - read: data.csv
-      - for_each: { by: region, steps: [sql: \"SELECT region, SUM(n) AS total, REPEAT('x', 1000) AS text FROM input GROUP BY 1\", save: results] }",
+      - for_each: { by: region, steps: [sql: \"SELECT region, SUM(n) AS total, REPEAT('x', 1000) AS text FROM input \
+         GROUP BY 1\", save: results] }",
         20_000,
     );
     project.ok("fire go");
@@ -176,7 +178,8 @@ snapshots: { queue: single }
 automations: { on_x: { on: x, run: B }, on_y: { on: y, run: A } }
 workflows:
   start: { steps: [read: data.csv, save: queue, fire: y] }
-  A: { steps: [load: queue, { id: top, split: { first: 1 } }, fire: { event: x, each: row }, { from: top.rest, save: queue }] }
+  A: { steps: [load: queue, { id: top, split: { first: 1 } }, fire: { event: x, each: row }, { from: top.rest, save: \
+         queue }] }
   B: { steps: [fire: y] }",
         50_000,
     );

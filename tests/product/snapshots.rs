@@ -28,7 +28,8 @@ workflows:
 fn a_key_updates_rows_and_keeps_the_columns_that_the_update_lacks() {
     for (batches, expected) in [("single", ["1,9,a", "2,2,b", "3,3,"]), ("multi", ["2,2,b", "3,3,", "1,9,a"])] {
         let project = Project::new(&format!(
-            "snapshots: {{ s: {batches} }}\nworkflows: {{ w: {{ steps: [read: in.csv, save: {{ snapshot: s, key: id }}] }} }}"
+            "snapshots: {{ s: {batches} }}\nworkflows: {{ w: {{ steps: [read: in.csv, save: {{ snapshot: s, key: id \
+             }}] }} }}"
         ));
         for file in ["id,n,note\n1,1,a\n2,2,b\n", "id,n\n3,3\n1,9\n"] {
             project.write("in.csv", file);

@@ -1,5 +1,7 @@
 //! Loaded tables by blob, so that a loop reads and indexes its data once.
 
+use std::ops::Range;
+
 use eddy_spec::protocol::Blobs;
 use eddy_spec::records::{BlobId, TableRef};
 use eddy_tables::Table;
@@ -32,6 +34,16 @@ impl Cache {
             }
         };
         Ok(whole.slice(place.offset as usize..(place.offset + place.rows) as usize))
+    }
+
+    /// Some of a table's rows. A first page does not wait for the rest to be read.
+    pub fn rows(&self, place: TableRef, rows: Range<usize>, blobs: &dyn Blobs) -> Result<Table, String> {
+        let (offset, end) = (place.offset as usize, rows.end.min(place.rows as usize));
+        let start = self.get(place.blob).or_else(|| Table::decode_start(blobs.ends(place.blob)?).ok());
+        match start.filter(|start| offset + end <= start.height()) {
+            Some(start) => Ok(start.slice(offset + rows.start.min(end)..offset + end)),
+            None => Ok(self.load(place, blobs)?.slice(rows)),
+        }
     }
 
     fn get(&self, id: BlobId) -> Option<Table> {

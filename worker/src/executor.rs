@@ -56,7 +56,7 @@ impl Executor for Worker {
             let rows = wanted.start.saturating_sub(start)..wanted.end.saturating_sub(start);
             start += batch.table.rows as usize;
             if rows.start <= batch.table.rows as usize && (rows.end > 0 || tables.is_empty()) {
-                tables.push(self.cache.load(batch.table, blobs)?.slice(rows));
+                tables.push(self.cache.rows(batch.table, rows, blobs)?);
             }
         }
         let mut table = union(&tables, view.definition)?;

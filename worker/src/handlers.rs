@@ -131,7 +131,12 @@ fn run_body(workflow: &Workflow, setting: Setting, input: Slot, result_wanted: b
         .as_ref()
         .filter(|lease| lease.losses >= Assignment::MAX_LOSSES && setting.path.is_empty())
     {
-        return Err(format!("{} workers in a row were lost while they had this run, as when it runs them out of memory; look at their logs, and give it less to do", lease.losses).into());
+        return Err(format!(
+            "{} workers in a row were lost while they had this run, as when it runs them out of memory; look at their \
+             logs, and give it less to do",
+            lease.losses
+        )
+        .into());
     }
     let is_missing = |name: &&String| setting.transaction.run.job.rehearsal.is_none() && std::env::var(name).is_err();
     let missing = Vec::from_iter(workflow.body.access.variables.iter().filter(is_missing).map(String::as_str));

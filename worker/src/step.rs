@@ -236,7 +236,8 @@ impl<'a> Frame<'a> {
             None => {
                 let (id, status) = (&record.id, if record.status == Status::Failed { "failed" } else { "was skipped" });
                 Slot::Missing(format!(
-                    "step `{id}` {status}, so there is no table to read; name another with `from`, or test its status with `if: steps.ID.status == …`"
+                    "step `{id}` {status}, so there is no table to read; name another with `from`, or test its status \
+                     with `if: steps.ID.status == …`"
                 ))
             }
         };

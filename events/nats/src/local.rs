@@ -65,7 +65,8 @@ fn configure(dir: &Path) -> io::Result<String> {
     let port = bind(known.and_then(|known| known.1.parse().ok()).unwrap_or(0)).or_else(|_| bind(0))?.port();
     let url = format!("nats://eddy:{password}@127.0.0.1:{port}");
     let config = format!(
-        "listen: 127.0.0.1:{port}\nlog_file: server.log\nlog_size_limit: 10MB\njetstream {{ store_dir: data }}\nauthorization {{ user: eddy, password: \"{password}\" }}\n"
+        "listen: 127.0.0.1:{port}\nlog_file: server.log\nlog_size_limit: 10MB\njetstream {{ store_dir: data \
+         }}\nauthorization {{ user: eddy, password: \"{password}\" }}\n"
     );
     for (name, text) in [("server.conf", &config), ("url", &url)] {
         writeln!(

@@ -10,9 +10,11 @@ use crate::tokens;
 #[folder = "console/dist"]
 struct Files;
 
-const PAGE_POLICY: &str = "default-src 'self'; style-src 'self' 'nonce-__NONCE__'; img-src 'self' data:; object-src 'none'; frame-ancestors 'none'; base-uri 'none'; form-action 'self'";
+const PAGE_POLICY: &str = "default-src 'self'; style-src 'self' 'nonce-__NONCE__'; img-src 'self' data:; object-src \
+                           'none'; frame-ancestors 'none'; base-uri 'none'; form-action 'self'";
 /// A mail's HTML may style itself, but reaches neither the console nor the network.
-const MAIL_POLICY: &str = "sandbox allow-scripts; default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'nonce-__NONCE__'; frame-ancestors 'self'; base-uri 'none'; form-action 'none'";
+const MAIL_POLICY: &str = "sandbox allow-scripts; default-src 'none'; style-src 'unsafe-inline'; img-src data:; \
+                           script-src 'nonce-__NONCE__'; frame-ancestors 'self'; base-uri 'none'; form-action 'none'";
 
 /// Any other path is a page of the console.
 pub async fn serve(method: Method, uri: Uri) -> Response {

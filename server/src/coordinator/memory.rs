@@ -15,6 +15,10 @@ use crate::refusal::Result;
 use crate::views::{KeptParam, SnapshotSummary};
 
 impl Blobs for Space {
+    fn ends(&self, id: BlobId) -> Option<[Vec<u8>; 2]> {
+        self.store.blob_ends(id)
+    }
+
     fn blob(&self, id: BlobId) -> std::result::Result<Bytes, String> {
         let original = self.staging.as_ref().and_then(|staging| staging.original.as_ref());
         self.store

@@ -41,9 +41,7 @@ impl Space {
             last = number;
             numbers.len() < most
         })?;
-        let events =
-            numbers.into_iter().filter_map(|number| self.store.get(&Ledger::Events.record(number)).transpose());
-        Ok((events.collect::<eddy_snapshots::Result<_>>()?, last))
+        Ok((self.store.unchanging(Ledger::Events, &numbers)?, last))
     }
 
     pub(crate) fn unpublished(&self) -> Result<usize> {
@@ -110,6 +108,7 @@ pub async fn drain(space: &Space, bus: &Bus) -> Result<usize> {
         if left == 0 || since.elapsed() > if bus.is_connected() { PATIENCE } else { PATIENCE_UNCONNECTED } {
             return Ok(left);
         }
-        tokio::time::sleep(Duration::from_millis(2)).await;
+        // Counting a long backlog would slow its publishing.
+        tokio::time::sleep(Duration::from_millis((left as u64 / BATCH as u64).clamp(2, 200))).await;
     }
 }

@@ -4,6 +4,7 @@ import contextlib
 import json
 
 import openapi_spec_validator
+import pytest
 from jsonschema import Draft202012Validator
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -102,3 +103,18 @@ def test_metrics_parse_and_count(shop):
     assert values["eddy_open_runs", "shop"] == values["eddy_open_chains", "shop"] == 1
     assert values["eddy_last_success_timestamp_seconds", "shop", "take"] > 1e9
     assert values["eddy_free_disk_bytes", "shop"] > 0
+
+
+@pytest.mark.parametrize("note", ["plain " * 10, "a line\n" * 10])
+def test_any_page_of_a_large_snapshot_is_right_before_it_is_loaded(project, serve, note):
+    project.define("""
+    name: shop
+    snapshots: { notes: single }
+    workflows: { fill: { steps: [read: notes.csv, save: notes] } }
+    """)
+    project.write("notes.csv", "n,note\n" + "".join(f'{n},"{note}"\n' for n in range(80_000)))
+    project.eddy("run", "fill")
+    server = serve(project)
+    for offset in [0, 20_000, 40_000, 79_998]:
+        rows = server.get("snapshots/notes/rows", offset=offset, limit=2)
+        assert rows == [{"n": n, "note": note} for n in (offset, offset + 1)]

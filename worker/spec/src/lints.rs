@@ -18,7 +18,8 @@ impl Project {
         let mut problems = Vec::new();
         for (name, event) in self.events.iter().filter(|event| !self.listens_to(event.0)) {
             let text = format!(
-                "no automation listens to `{name}`; add one with `on: {name}`, unless it is for other spaces or NATS clients"
+                "no automation listens to `{name}`; add one with `on: {name}`, unless it is for other spaces or NATS \
+                 clients"
             );
             problems.push(Problem::warning(event.span, text));
         }
@@ -130,7 +131,8 @@ impl Project {
                 if let Some(at) = path.get_index_of(started) {
                     let cycle = Vec::from_iter(path.keys().skip(at).chain([started]).copied()).join(" → ");
                     let text = format!(
-                        "this cycle has no way out: {cycle}; add `if` or `each: row` to a `fire`, or `if` to an automation"
+                        "this cycle has no way out: {cycle}; add `if` or `each: row` to a `fire`, or `if` to an \
+                         automation"
                     );
                     problems.push(Problem::warning(event.span, text));
                 } else {

@@ -72,6 +72,11 @@ pub struct Job {
 
 pub trait Blobs: Send + Sync {
     fn blob(&self, id: BlobId) -> Result<Bytes, String>;
+
+    /// The first and the last bytes of a large one, where reading only those is possible.
+    fn ends(&self, _: BlobId) -> Option<[Vec<u8>; 2]> {
+        None
+    }
 }
 
 /// The server, as one attempt at a run sees it. Reads show the state as of the attempt's start

@@ -79,8 +79,8 @@ fn describe(database: &(impl Queries + ?Sized), name: &str, patience: Patience) 
     let (schema, table) = name.rsplit_once('.').map_or((None, name), |(schema, table)| (Some(schema), table));
     let (text, values): (_, Vec<Value>) = match database.dialect() {
         Dialect::Postgres => (
-            "SELECT attname::text, format_type(atttypid, atttypmod) FROM pg_attribute \
-             WHERE attrelid = to_regclass(($1)) AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
+            "SELECT attname::text, format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = \
+             to_regclass(($1)) AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
             vec![quoted.as_str().into()],
         ),
         _ => (

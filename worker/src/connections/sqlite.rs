@@ -241,15 +241,38 @@ impl Session for Sqlite {
                             bytes = BASE64.decode(text).unwrap_or_default();
                             ValueRef::Blob(&bytes)
                         }
-                        (Some(text), Kind::Instant) if let Ok(parsed) = text.parse() => { time = instant(parsed); ValueRef::Text(time.as_bytes()) }
-(Some(text), _) if *is_number && kind.is_text() && text.trim().parse::<f64>().is_err() => return Err(format!("row {number}: `{name}` holds numbers, and {text:?} is none; correct it, or filter such rows out").into()),
-(Some(text), _) if *is_text => ValueRef::Text(text.as_bytes()),
-                        (Some(text), Kind::Bool) => ValueRef::Integer((text == "true").into()),
-                        (Some(text), _) if kind.is_number() && let Ok(int) = text.trim().parse() => ValueRef::Integer(int),
-                        (Some(text), Kind::Decimal(_)) if !fits_a_float(text) => {
-                            return Err(format!("row {number}: `{name}` would lose digits of {text}; declare it as `DECIMAL TEXT`, or round it").into());
+                        (Some(text), Kind::Instant) if let Ok(parsed) = text.parse() => {
+                            time = instant(parsed);
+                            ValueRef::Text(time.as_bytes())
                         }
-                        (Some(text), _) if kind.is_number() && let Ok(float) = text.trim().parse() => ValueRef::Real(float),
+                        (Some(text), _) if *is_number && kind.is_text() && text.trim().parse::<f64>().is_err() => {
+                            return Err(format!(
+                                "row {number}: `{name}` holds numbers, and {text:?} is none; correct it, or filter \
+                                 such rows out"
+                            )
+                            .into());
+                        }
+                        (Some(text), _) if *is_text => ValueRef::Text(text.as_bytes()),
+                        (Some(text), Kind::Bool) => ValueRef::Integer((text == "true").into()),
+                        (Some(text), _)
+                            if kind.is_number()
+                                && let Ok(int) = text.trim().parse() =>
+                        {
+                            ValueRef::Integer(int)
+                        }
+                        (Some(text), Kind::Decimal(_)) if !fits_a_float(text) => {
+                            return Err(format!(
+                                "row {number}: `{name}` would lose digits of {text}; declare it as `DECIMAL TEXT`, or \
+                                 round it"
+                            )
+                            .into());
+                        }
+                        (Some(text), _)
+                            if kind.is_number()
+                                && let Ok(float) = text.trim().parse() =>
+                        {
+                            ValueRef::Real(float)
+                        }
                         (Some(text), _) => ValueRef::Text(text.as_bytes()),
                     };
                     insert.raw_bind_parameter(at + 1, value).map_err(failed)?;

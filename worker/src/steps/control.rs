@@ -55,7 +55,11 @@ pub fn await_task(step: &Await, context: &Context) -> Result<Output> {
         let (now, end) = (context.now(), step.timeout.after(since));
         if now >= end {
             let Await { workflow, task, timeout } = step;
-            return Err(format!("task `{task}` of `{workflow}` has not succeeded for {date} within {timeout}; run it, then retry this run, or raise `inputs_timeout`").into());
+            return Err(format!(
+                "task `{task}` of `{workflow}` has not succeeded for {date} within {timeout}; run it, then retry this \
+                 run, or raise `inputs_timeout`"
+            )
+            .into());
         }
         let pause =
             (now.duration_since(since) / 10).clamp(SignedDuration::from_millis(200), SignedDuration::from_secs(15));

@@ -25,7 +25,11 @@ pub fn result(step: &Query, table: Option<Table>, context: &Context) -> Result<O
         (Some(param), Some(cell)) => control::set(Record::from([(param.text.clone(), cell.clone())]), context)?,
         (Some(param), None) => {
             let columns = columns.len();
-            return Err(format!("`into: {param}` takes exactly one cell, but the query gave {rows} rows of {columns} columns; aggregate, or add LIMIT 1").into());
+            return Err(format!(
+                "`into: {param}` takes exactly one cell, but the query gave {rows} rows of {columns} columns; \
+                 aggregate, or add LIMIT 1"
+            )
+            .into());
         }
     };
     Ok(Output {

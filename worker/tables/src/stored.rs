@@ -25,6 +25,16 @@ struct Footer {
     columns: Vec<(String, Kind, Option<usize>)>,
 }
 
+impl Footer {
+    fn split_off(bytes: &[u8]) -> Result<(&[u8], Self)> {
+        let split = bytes.split_last_chunk().and_then(|(rest, length)| {
+            rest.split_at_checked(rest.len().checked_sub(u32::from_le_bytes(*length) as usize)?)
+        });
+        let Some((content, footer)) = split else { bail!("it is cut short") };
+        Ok((content, serde_json::from_slice(footer)?))
+    }
+}
+
 struct Body(Arc<Grid>);
 
 impl AsRef<[u8]> for Body {
@@ -76,17 +86,26 @@ impl Table {
 
     pub fn decode(bytes: Bytes) -> Result<Self> {
         let mut bytes = Vec::from(bytes);
-        let split = bytes.split_last_chunk().and_then(|(rest, length)| {
-            rest.split_at_checked(rest.len().checked_sub(u32::from_le_bytes(*length) as usize)?)
-        });
-        let Some((content, footer)) = split else { bail!("it is cut short") };
-        let footer: Footer = serde_json::from_slice(footer)?;
+        let (content, footer) = Footer::split_off(&bytes)?;
         let foreign = match content.get(footer.text_bytes..) {
             Some([]) => DataFrame::empty(),
             Some(arrow) => IpcReader::new(Cursor::new(arrow)).finish()?,
             None => bail!("it is cut short"),
         };
         bytes.truncate(footer.text_bytes);
+        Self::of_parts(bytes, &foreign, footer)
+    }
+
+    /// As many whole rows as the first bytes of an encoded table hold. It fails where those end inside a cell,
+    /// or a column is not text.
+    pub fn decode_start([mut first, last]: [Vec<u8>; 2]) -> Result<Self> {
+        let (_, footer) = Footer::split_off(&last)?;
+        first.truncate(footer.text_bytes);
+        first.truncate(memchr::memrchr(b'\n', &first).map_or(0, |end| end + 1));
+        Self::of_parts(first, &DataFrame::empty(), footer)
+    }
+
+    fn of_parts(bytes: Vec<u8>, foreign: &DataFrame, footer: Footer) -> Result<Self> {
         let grid =
             Arc::new(Grid::index(String::from_utf8(bytes).map_err(|error| error.to_string())?, 0, footer.dialect)?);
         let columns = footer.columns.into_iter().map(|(name, kind, field)| match field {

@@ -27,7 +27,8 @@ fn stored(table: &Table) -> Table {
 
 #[test]
 fn a_column_has_a_type_only_where_every_value_has_it() {
-    let text = "zip,id,price,n,day,code,na\n007,12345678901234567890,10.10,1,2027-01-31,0E0,NA\n7,1,2.5,,2027-02-01,1E5,\"\"\n";
+    let text = "zip,id,price,n,day,code,na\n007,12345678901234567890,10.10,1,2027-01-31,0E0,NA\n7,1,2.5,,2027-02-01,\
+                1E5,\"\"\n";
     let table = csv(text).unwrap();
     let types: Vec<String> = table.column_types().into_values().flatten().collect();
     assert_eq!(types, ["string", "string", "decimal", "int", "date", "string", "string"]);

@@ -57,7 +57,8 @@ workflows: { main: { steps: [stop: done] }, tell: { steps: [stop: done] } }",
 fn an_alert_that_fails_raises_no_storm_and_is_seen() {
     for event in ["run.failed", "chain.finished"] {
         let mut world = World::new(&format!(
-            "automations: {{ alert: {{ on: {event}, run: bad_alert }} }}\nworkflows: {{ bad: {{ steps: [fail: x] }}, bad_alert: {{ steps: [fail: x] }} }}"
+            "automations: {{ alert: {{ on: {event}, run: bad_alert }} }}\nworkflows: {{ bad: {{ steps: [fail: x] }}, \
+             bad_alert: {{ steps: [fail: x] }} }}"
         ));
         world.start("bad", "{}");
         assert_eq!(
@@ -88,7 +89,8 @@ fn a_wide_chain_does_not_hold_up_a_small_one() {
 fn a_busy_key_queues_or_skips() {
     for (when_busy, third) in [("queue", "succeeded"), ("skip", "skipped")] {
         let mut world = World::new(&format!(
-            "workflows: {{ w: {{ params: {{ k: int }}, concurrency: {{ key: params.k, when_busy: {when_busy} }}, steps: [stop: x] }} }}"
+            "workflows: {{ w: {{ params: {{ k: int }}, concurrency: {{ key: params.k, when_busy: {when_busy} }}, \
+             steps: [stop: x] }} }}"
         ));
         [1, 2, 1].into_iter().for_each(|key| world.start("w", &format!(r#"{{"k": {key}}}"#)));
         assert_eq!(

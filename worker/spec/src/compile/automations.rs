@@ -114,7 +114,8 @@ impl Compiler<'_> {
                 self.error(
                     written.run.span,
                     format!(
-                        "{owner} needs `{param}`, and the event has `{near}`; spell them alike, or give it under `with`"
+                        "{owner} needs `{param}`, and the event has `{near}`; spell them alike, or give it under \
+                         `with`"
                     ),
                 );
             }
@@ -210,9 +211,8 @@ fn pattern(written: WrittenPattern) -> Result<Trigger, &'static str> {
             Trigger::MissingAfter { event, after, within }
         }
         _ => {
-            return Err(
-                "this is not a pattern; write {all, within}, {count, of, within}, {missing, deadline} or {missing, after, within}",
-            );
+            return Err("this is not a pattern; write {all, within}, {count, of, within}, {missing, deadline} or \
+                        {missing, after, within}");
         }
     })
 }

@@ -97,7 +97,13 @@ impl Compiler<'_> {
         }
         let name = step.connection.as_deref().unwrap_or_default();
         if body.access.own_sessions.contains(name) {
-            self.error(span, format!("a step in here opens `{name}` anew and would wait for this `transaction` for ever; move out any Python step, other `transaction` or failure handler that uses it, in called workflows too"));
+            self.error(
+                span,
+                format!(
+                    "a step in here opens `{name}` anew and would wait for this `transaction` for ever; move out any \
+                     Python step, other `transaction` or failure handler that uses it, in called workflows too"
+                ),
+            );
         }
         access.own_sessions.insert(name.into());
         access.include(&body.access);

@@ -91,7 +91,13 @@ impl Compiler<'_> {
             {
                 let (place, other) =
                     if is_python { ("a docstring", ", or start a helper's name with `_`") } else { ("a comment", "") };
-                self.error(Span { end: 0, ..whole }, format!("{name} has no header; start it with {place} that holds `type`, `description` and `inputs`{other}"));
+                self.error(
+                    Span { end: 0, ..whole },
+                    format!(
+                        "{name} has no header; start it with {place} that holds `type`, `description` and \
+                         `inputs`{other}"
+                    ),
+                );
             }
             return None;
         };

@@ -43,7 +43,8 @@ impl Limits {
         let (bytes, limit) = (serde_json::to_vec(payload).map_or(0, |json| json.len()), self.payload_bytes);
         if bytes > limit {
             return Err(format!(
-                "the payload has {bytes} bytes, and `limits.payload_bytes` is {limit}; pass large data in a snapshot or a file"
+                "the payload has {bytes} bytes, and `limits.payload_bytes` is {limit}; pass large data in a snapshot \
+                 or a file"
             ));
         }
         if payload.values().any(|value| value.nesting() >= MAX_NESTING) {

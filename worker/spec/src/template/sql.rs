@@ -103,10 +103,17 @@ fn prepare(source: &str, dialect: Dialect) -> Result<Prepared, (usize, String)> 
                 (Piece::Comment, length) if !rest.starts_with("/*") => (length, Some(String::new())),
                 (Piece::Comment, length) => (length, Some(rest[..length].replace(|c| c != '\n', " "))),
                 (Piece::Quoted, length) if rest[..length].contains("{{") => {
-                    return Err((at, match rest.starts_with(['"', '`']) {
-                        true => "a template inside a quoted name; write `{{ x | identifier }}` without the quotes",
-                        false => "a template inside a longer text cannot be bound; join the parts, as in `'%' || {{ x }} || '%'`",
-                    }.into()));
+                    return Err((
+                        at,
+                        match rest.starts_with(['"', '`']) {
+                            true => "a template inside a quoted name; write `{{ x | identifier }}` without the quotes",
+                            false => {
+                                "a template inside a longer text cannot be bound; join the parts, as in `'%' || {{ x \
+                                 }} || '%'`"
+                            }
+                        }
+                        .into(),
+                    ));
                 }
                 (_, length) => (length, None),
             }

@@ -15,12 +15,12 @@ use crate::halt::Result;
 
 const MAX_IDLE: Duration = Duration::from_secs(30);
 /// `DISCARD ALL`, but for the client's own prepared statements.
-const RESET: &str = "ROLLBACK; CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ALL; UNLISTEN *; \
-                     SELECT pg_advisory_unlock_all(); DISCARD TEMP; DISCARD SEQUENCES";
+const RESET: &str = "ROLLBACK; CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ALL; UNLISTEN *; SELECT \
+                     pg_advisory_unlock_all(); DISCARD TEMP; DISCARD SEQUENCES";
 
 /// So that the server gives up a query once eddy is killed, where it can.
-const WATCH_CLIENT: &str = "SELECT set_config('client_connection_check_interval', '500', false) \
-                            WHERE current_setting('server_version_num')::int >= 140000 AND version() ILIKE '%linux%'";
+const WATCH_CLIENT: &str = "SELECT set_config('client_connection_check_interval', '500', false) WHERE \
+                            current_setting('server_version_num')::int >= 140000 AND version() ILIKE '%linux%'";
 
 pub struct Pool {
     address: Address,

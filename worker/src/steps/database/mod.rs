@@ -25,7 +25,8 @@ pub struct Database {
     is_rolled_back: Mutex<bool>,
 }
 
-const ROLLED_BACK: &str = "the database ended the transaction when an earlier step failed; put `retry` or `on_error` on the transaction instead";
+const ROLLED_BACK: &str = "the database ended the transaction when an earlier step failed; put `retry` or `on_error` \
+                           on the transaction instead";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Work {
@@ -108,11 +109,10 @@ pub fn transaction<'a>(step: &'a Transaction, context: &'a Context<'a>) -> Resul
             outer.transaction.roll_back(&outer.path);
             let table = run(format!("{}~{}/", outer.path, uuid::Uuid::new_v4().simple()), Some(open)).map_err(
                 |halt| match halt {
-                    Halt::Waiting(_) => {
-                        "a loop or a call cannot be retried inside a `transaction`; put `retry` on the transaction"
-                            .to_owned()
-                            .into()
-                    }
+                    Halt::Waiting(_) => "a loop or a call cannot be retried inside a `transaction`; put `retry` on \
+                                         the transaction"
+                        .to_owned()
+                        .into(),
                     Halt::Failed { error, .. } => format!("rolled back, as {error}").into(),
                     halt => halt,
                 },

@@ -54,9 +54,9 @@ fn address(text: &str, base: Option<&Url>) -> std::result::Result<Url, String> {
             url
         }
         _ => {
-            return Err(
-                "`url` is not an address; start it with https://, and mark a value that holds one with `| safe`".into(),
-            );
+            return Err("`url` is not an address; start it with https://, and mark a value that holds one with `| \
+                        safe`"
+                .into());
         }
     };
     match base {

@@ -202,7 +202,8 @@ impl Grid {
         if whole.ends_short && whole.short_rows == 1 && !text.ends_with(['\n', '\r']) {
             let line = line_of(&text, text.len());
             bail!(
-                "line {line}: the file ends in the middle of a row, as if cut off; copy it again, or end the row with a line break"
+                "line {line}: the file ends in the middle of a row, as if cut off; copy it again, or end the row with \
+                 a line break"
             );
         }
         Ok(Self { text, dialect, body, has_quotes: whole.has_quotes, index: whole.index })

@@ -67,7 +67,8 @@ pub fn read(bytes: Vec<u8>, format: Format, options: &ReadOptions) -> Result<Rea
             .is_ok();
         if !is_whole {
             bail!(
-                "`date_format` {format:?} does not make a date; write it with a day, a month and a year, as in \"%d/%m/%Y\""
+                "`date_format` {format:?} does not make a date; write it with a day, a month and a year, as in \
+                 \"%d/%m/%Y\""
             );
         }
     }

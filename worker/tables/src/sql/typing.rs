@@ -74,7 +74,8 @@ fn misuse<T>(column: &Column, wanted: Kind) -> Result<T> {
         _ if column.kind() == Kind::Unsettled => unsettled(column),
         _ if examples.is_empty() => bail!("{subject} is text, where a {noun} is needed; convert it with CAST"),
         _ => bail!(
-            "{subject} is text, not a {noun}, because it holds {examples}; {}, or compare it with 'text', or use TRY_CAST",
+            "{subject} is text, not a {noun}, because it holds {examples}; {}, or compare it with 'text', or use \
+             TRY_CAST",
             remedy_for(wanted)
         ),
     }

@@ -24,7 +24,8 @@ pub fn write(sheets: &[(&str, Table)], out: &mut (dyn Write + Send)) -> Result<(
         if table.height() > MAX_ROWS || table.columns().len() > MAX_COLUMNS {
             let (rows, columns) = (table.height(), table.columns().len());
             bail!(
-                "a sheet holds {MAX_ROWS} rows of {MAX_COLUMNS} columns below its header, not {rows} of {columns}; split the table, or export CSV"
+                "a sheet holds {MAX_ROWS} rows of {MAX_COLUMNS} columns below its header, not {rows} of {columns}; \
+                 split the table, or export CSV"
             );
         }
         let sheet = workbook.add_worksheet().set_name(*name)?.set_freeze_panes(1, 0)?;
@@ -78,7 +79,8 @@ fn write_column(sheet: &mut Worksheet, at: u16, column: &Column) -> Result<()> {
             None if kind == Kind::Bool => sheet.write_boolean(row as u32 + 1, at, text.eq_ignore_ascii_case("true"))?,
             None if text.len() > MAX_CHARACTERS && text.encode_utf16().count() > MAX_CHARACTERS => {
                 bail!(
-                    "row {}, column `{}`: a cell holds at most {MAX_CHARACTERS} characters; shorten it with LEFT, or export CSV",
+                    "row {}, column `{}`: a cell holds at most {MAX_CHARACTERS} characters; shorten it with LEFT, or \
+                     export CSV",
                     row + 1,
                     column.name()
                 )

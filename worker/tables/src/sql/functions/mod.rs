@@ -136,7 +136,8 @@ impl Scope<'_> {
             }
             _ if aggregate::NAMES.contains(&name) => {
                 bail!(
-                    "`{function}` sums up rows, which cannot be done here; use it in a query's select list or HAVING, or add OVER ()"
+                    "`{function}` sums up rows, which cannot be done here; use it in a query's select list or HAVING, \
+                     or add OVER ()"
                 )
             }
             _ if window::NAMES.contains(&name) => {

@@ -172,7 +172,8 @@ fn pattern(call: &Call) -> Result<String> {
     ];
     if fields.iter().fold(written.clone(), |rest, (field, _)| rest.replace(field, "")).contains(char::is_alphanumeric) {
         bail!(
-            "`{written}` has fields beyond YYYY, MM, Mon, DD, HH24, MI and SS; use STRFTIME or STRPTIME with a % pattern"
+            "`{written}` has fields beyond YYYY, MM, Mon, DD, HH24, MI and SS; use STRFTIME or STRPTIME with a % \
+             pattern"
         );
     }
     Ok(fields.iter().fold(written.replace('%', "%%"), |pattern, (field, code)| pattern.replace(field, code)))
