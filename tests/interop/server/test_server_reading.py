@@ -83,7 +83,9 @@ def test_openapi_is_valid_and_describes_the_answers(shop):
     checked = 0
     for path, methods in document["paths"].items():
         if content := methods.get("get", {}).get("responses", {}).get("200", {}).get("content", {}).get(JSON):
-            answer = shop.get(path.format(space="shop", id=1, event=1, name="take" if "/workflows/" in path else "orders"))
+            answer = shop.get(
+                path.format(space="shop", id=1, event=1, name="take" if "/workflows/" in path else "orders")
+            )
             Draft202012Validator(content["schema"] | {"components": document["components"]}).validate(answer)
             checked += 1
     assert checked >= 15

@@ -77,7 +77,9 @@ def untagged(cell: str | None) -> Any:
 def as_json(value: object) -> str:
     """Decimals keep their digits."""
     if isinstance(value, dict):
-        return "{" + ",".join(f"{_json.encode_basestring(str(key))}:{as_json(item)}" for key, item in value.items()) + "}"
+        return (
+            "{" + ",".join(f"{_json.encode_basestring(str(key))}:{as_json(item)}" for key, item in value.items()) + "}"
+        )
     if isinstance(value, (list, tuple, set)):
         return "[" + ",".join(map(as_json, value)) + "]"
     cell = tagged(value)
