@@ -2,7 +2,11 @@
 
 import csv
 import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 import report
 from harness import Bench, Figures, Project, Sales, whole_process
@@ -40,20 +44,34 @@ def shapes(bench: Bench) -> None:
             bench.row("shapes", action, f"{sales}, {shape}", duration(figures["seconds"]), figures)
 
 
+@contextmanager
+def memory_limit(limit: int) -> Iterator[Path]:
+    """A control group below our own, as a container has. Gives the file to which a process writes its id to join."""
+    groups = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().splitlines())
+    controller, setting = ("memory", "memory.limit_in_bytes") if "memory" in groups else ("", "memory.max")
+    group = Path("/sys/fs/cgroup", controller, groups[controller].lstrip("/"), f"eddy-bench-{os.getpid()}")
+    group.mkdir()
+    try:
+        (group / setting).write_text(str(limit))
+        yield group / "cgroup.procs"
+    finally:
+        group.rmdir()
+
+
 def capped(bench: Bench) -> None:
     sales = bench.sales(bench.size(20_000_000, least=10_000_000), 50)
     size = sales.path.stat().st_size
 
-    def once(cap: int | None) -> Figures:
-        with bench.project("tour", sales.path) as project:
-            project.eddy = ["prlimit", f"--data={cap or 'unlimited'}", *project.eddy]
+    def once(cap: int) -> Figures:
+        with bench.project("tour", sales.path) as project, memory_limit(cap) as members:
+            project.eddy = ["sh", "-c", 'echo $$ >"$0" && exec "$@"', members, *project.eddy]
             finished = project.follow("run", "for_each")
             check_total(project, sales)
             return {"seconds": finished.seconds}
 
-    for cap in (None, size * 2 // 3):
+    for cap in (size * 8, size // 3):
         figures = bench.median(partial(once, cap))
-        interface = f"`for_each` in {megabytes(cap)}" if cap else "`for_each`"
+        interface = f"`for_each` in {megabytes(cap)}"
         bench.row("capped", interface, f"{sales}, {megabytes(size)}", duration(figures["seconds"]), figures)
 
 

@@ -33,11 +33,14 @@ impl Space {
         if pool.idle > 0 {
             pool.is_calling = self.work.notify_one();
         } else if let Some(space) = self.myself.upgrade().filter(|_| pool.threads < self.options.workers) {
-            pool.is_calling = std::thread::Builder::new()
-                .name("run".into())
-                .stack_size(STACK_BYTES)
-                .spawn(move || space.work())
-                .is_ok();
+            let thread =
+                std::thread::Builder::new().name("run".into()).stack_size(STACK_BYTES).spawn(move || space.work());
+            if let (Err(error), 0) = (&thread, pool.threads) {
+                // No thread is left to try again, so the runs would wait for ever.
+                tracing::error!("cannot start a thread: {error}; raise the limits on memory and processes, and resume");
+                std::process::exit(1);
+            }
+            pool.is_calling = thread.is_ok();
             pool.threads += usize::from(pool.is_calling);
         }
     }

@@ -10,7 +10,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex};
 
 use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
-use rustix::process::{Resource, getrlimit};
 
 /// Smaller blocks always stay in memory, and are not counted.
 const LARGE: usize = 8 << 20;
@@ -39,9 +38,7 @@ static BUDGET: LazyLock<usize> = LazyLock::new(|| {
         .split_whitespace()
         .nth(1)
         .and_then(|kilobytes| Some(kilobytes.parse::<u64>().ok()? << 10));
-    // This limit counts threads' stacks too, whether they are used or not.
-    let of_process = getrlimit(Resource::Data).current.map(|limit| limit / 4);
-    of_groups.chain(machine).chain(of_process).min().map_or(usize::MAX, |limit| limit as usize / 2)
+    of_groups.chain(machine).min().map_or(usize::MAX, |limit| limit as usize / 2)
 });
 
 /// Whether so much data is, or would be, on disk.
