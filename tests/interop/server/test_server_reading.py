@@ -86,7 +86,7 @@ def test_openapi_is_valid_and_describes_the_answers(shop):
             answer = shop.get(
                 path.format(space="shop", id=1, event=1, name="take" if "/workflows/" in path else "orders")
             )
-            Draft202012Validator(content["schema"] | {"components": document["components"]}).validate(answer)
+            Draft202012Validator({"allOf": [content["schema"]], "components": document["components"]}).validate(answer)
             checked += 1
     assert checked >= 15
 
