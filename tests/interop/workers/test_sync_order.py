@@ -12,7 +12,11 @@ from nats_client import Client
 from serving import until
 from syscalls import RENAMES, WRITES, Trace, traced
 
-# The tests look for marks. A made mark is in two pieces here, as the store also holds this text.
+# The tests look for marks. They resemble nothing else, not even at their ends, so that compression leaves them whole.
+BY_HTTP, BY_NATS = "qzvxjwkh", "wjqkzxvb"
+FOR = {"export": "xkqjvzwf", "command": "jvxwqzkg", "mail": "zwkvqjxq", "save": "vqwzkxjz"}
+
+# A made mark is not spelt out here, as the store also holds this text.
 YAML = """
     name: traced
     events:
@@ -25,7 +29,7 @@ YAML = """
     workflows:
       answer:
         params: { mark: string }
-        steps: [fire: { event: answer, with: { mark: "fired-{{ params.mark }}" } }]
+        steps: [fire: { event: answer, with: { mark: "{{ params.mark | upper }}" } }]
       export:
         params: { mark: string }
         steps:
@@ -70,24 +74,24 @@ def watched(server):
 
 def drive(server, client):
     """One thing at a time. Gives the id of the event sent by HTTP, and the stream position of that sent by NATS."""
-    accepted = server.fire("knock", mark="by-http")["id"]
+    accepted = server.fire("knock", mark=BY_HTTP)["id"]
     until(lambda: client.messages("answer", "traced"))
-    position = client.publish("knock", {"mark": "by-nats"}, space="traced").seq
+    position = client.publish("knock", {"mark": BY_NATS}, space="traced").seq
     until(lambda: len(client.messages("answer", "traced")) == 2)
     for workflow in ["export", "command", "mail", "save"]:
-        reply = server.post(f"workflows/{workflow}/runs?wait=true", {"mark": f"for-{workflow}"})
+        reply = server.post(f"workflows/{workflow}/runs?wait=true", {"mark": FOR[workflow]})
         assert reply.expect(200)["status"] == "succeeded"
     return accepted, position
 
 
 def pairs(trace, folder, accepted, position):
     """Each thing that left a process, with the time by which its cause was on disk, and its own time."""
-    yield "the 202", trace.durable("by-http"), trace.sent(accepted)
-    for mark in ["by-http", "by-nats", "fired-by-http", "fired-by-nats", "for-export", "for-command", "for-mail"]:
+    yield "the 202", trace.durable(BY_HTTP), trace.sent(accepted)
+    for mark in [BY_HTTP, BY_NATS, BY_HTTP.upper(), BY_NATS.upper(), FOR["export"], FOR["command"], FOR["mail"]]:
         yield f"the first message or reply with {mark}", trace.durable(mark), trace.sent(mark)
     pattern = rf"\$JS\.ACK\.EDDY_traced\.\w+\.\d+\.{position}\."
     acknowledgement = next(call for call in trace.find(WRITES, "PUB ", "socket:") if re.search(pattern, call.text))
-    yield "the acknowledgement to NATS", trace.durable("by-nats"), acknowledgement.start
+    yield "the acknowledgement to NATS", trace.durable(BY_NATS), acknowledgement.start
 
     store = f"{folder}/.eddy/store/db"
     reports = [
@@ -95,17 +99,17 @@ def pairs(trace, folder, accepted, position):
     ]
     exported, commanded, mailed, saved = reports
 
-    (rename,) = trace.find(RENAMES, "for-export.csv")
-    yield "the export, after its run", trace.durable("for-export"), rename.start
-    yield "the export, after its contents", trace.durable("row-for-export", folder), rename.start
+    (rename,) = trace.find(RENAMES, FOR["export"] + ".csv")
+    yield "the export, after its run", trace.durable(FOR["export"]), rename.start
+    yield "the export, after its contents", trace.durable("row-" + FOR["export"], folder), rename.start
     yield "the reply on the export", trace.sync_after(rename.end, folder).end, exported
 
-    command = trace.find(["execve"], "MARK=for-command")[0]
-    yield "the command", trace.durable("kept-for-command"), command.start
+    command = trace.find(["execve"], "MARK=" + FOR["command"])[0]
+    yield "the command", trace.durable("kept-" + FOR["command"]), command.start
     yield "the reply on the command", trace.sync_after(command.end, store).end, commanded
 
-    mails = [call.start for call in trace.find(WRITES, "Subject: for-mail", "socket:")]
-    moments = itertools.pairwise([trace.durable("for-mail"), *mails, mailed])
+    mails = [call.start for call in trace.find(WRITES, "Subject: " + FOR["mail"], "socket:")]
+    moments = itertools.pairwise([trace.durable(FOR["mail"]), *mails, mailed])
     for name, (earlier, later) in zip(["mail 1", "mail 2", "mail 3", "the reply on them"], moments, strict=True):
         yield name, trace.sync_after(earlier, store).end, later
 
