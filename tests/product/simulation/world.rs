@@ -8,6 +8,7 @@ use std::time::Instant;
 use eddy_events::{Record, Value};
 use eddy_server::Stage;
 use eddy_spec::protocol::Job;
+use eddy_spec::records::Assignment;
 use eddy_spec::rehearsal::Rehearsal;
 use eddy_spec::remote::{Answer, Call, Profile};
 use eddy_spec::{Project, Sources};
@@ -179,8 +180,21 @@ impl World {
         let at = count.saturating_sub(state.random.usize(1..8));
         let Some(call) = state.echoes.get(at).map(|bytes| rmp_serde::from_slice(bytes).unwrap()) else { return };
         drop(state);
-        self.note("echo");
-        self.stage().answer(call).unwrap();
+        if self.happens(100) {
+            self.note("echo");
+            self.answer(call);
+        }
+    }
+
+    /// The faults end before a run has lost so many workers that it is given up, as it then rightly fails.
+    fn answer(&self, call: Call) -> Answer {
+        let answer = self.stage().answer(call).unwrap();
+        if let Answer::Run(Some(handover)) = &answer
+            && handover.run.lease.as_ref().is_some_and(|lease| lease.losses + 2 >= Assignment::MAX_LOSSES)
+        {
+            self.state().meddling = 0;
+        }
+        answer
     }
 
     fn work_remotely(&self) {
@@ -217,7 +231,7 @@ impl Transport for World {
         if self.happens(5) {
             return Err("the request is lost".into());
         }
-        let answer = self.stage().answer(rmp_serde::from_slice(&bytes).unwrap()).unwrap();
+        let answer = self.answer(rmp_serde::from_slice(&bytes).unwrap());
         if self.answers(true) { Ok(answer) } else { Err("the answer is lost".into()) }
     }
 }
