@@ -20,6 +20,19 @@ test("the run form is typed, and a kept parameter shows its value and resets", a
   await expect(since).toContainText("2026-01-01");
 });
 
+test("a run's files are all counted, and paged", async ({ page, serve }) => {
+  const server = await serve({
+    "eddy.yaml": `workflows:
+      split: { steps: [read: days.csv, for_each: { by: day, steps: [export: "out/{{ item.day }}.csv"] }] }`,
+    "days.csv": ["day", ...Array(60).keys()].join("\n"),
+  });
+  await server.run("split");
+  await visit(page, server.at("runs/1"));
+  await tab(page, "Files 60").click();
+  await button(page, "Next page").click();
+  await expect(rowsOf(page, "Files")).toHaveCount(10);
+});
+
 test("runs appear live and are filtered; a loop shows its progress and is cancelled", async ({ page, serve }) => {
   const server = await serve({
     "eddy.yaml": `workflows:

@@ -1,6 +1,6 @@
 // JSON whose numbers keep their digits: `10.10` and a 20-digit id do not survive a float.
 
-export class Digits {
+class Digits {
   constructor(readonly text: string) {}
 
   valueOf() {

@@ -1,7 +1,7 @@
 import { Graph, layout } from "@dagrejs/dagre";
 import type { Arrow, Box } from "./model";
 
-export interface Point {
+interface Point {
   x: number;
   y: number;
 }
@@ -22,7 +22,7 @@ export interface Sketch {
   arrows: Arrow[];
 }
 
-export interface Plan extends Size {
+interface Plan extends Size {
   places: Map<string, Point & Size>;
   routes: Map<number, Route>;
 }

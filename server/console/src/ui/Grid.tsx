@@ -5,7 +5,7 @@ import { useMemo } from "react";
 import { count } from "./format";
 import { Value } from "./Text";
 
-export interface GridColumn {
+interface GridColumn {
   name: string;
   type?: string | null;
 }

@@ -11,7 +11,7 @@ interface PagerProps {
   canJump?: boolean;
 }
 
-export function Pager({ offset, limit, total, go, canJump = true }: PagerProps) {
+function Pager({ offset, limit, total, go, canJump = true }: PagerProps) {
   if (offset === 0 && total <= limit) return null;
   const last = Math.max(0, Math.ceil(total / limit) - 1) * limit;
   const [isFirst, isLast] = [offset === 0, offset >= last];

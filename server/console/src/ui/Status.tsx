@@ -62,20 +62,10 @@ export function CountsBar({ counts, total = totalOf(counts) }: { counts: Counts;
   );
 }
 
-export function Meter({
-  label,
-  done,
-  total,
-  tone = "busy",
-}: {
-  label: string;
-  done: number;
-  total: number;
-  tone?: Tone;
-}) {
+export function Meter({ label, done, total }: { label: string; done: number; total: number }) {
   return (
     <div className="meter" role="progressbar" aria-label={label} aria-valuenow={done} aria-valuemax={total}>
-      {done > 0 && <span className={tone} style={{ width: `${(100 * done) / total}%` }} />}
+      {done > 0 && <span className="busy" style={{ width: `${(100 * done) / total}%` }} />}
     </div>
   );
 }

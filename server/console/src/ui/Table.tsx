@@ -1,6 +1,6 @@
 import type { Key, ReactNode } from "react";
 
-export interface Column<T> {
+interface Column<T> {
   title: string;
   cell: (row: T) => ReactNode;
   /** On a narrow screen `minor` is left out, and `note` gets a line of its own. `fill` takes the spare width and cuts its text off. */

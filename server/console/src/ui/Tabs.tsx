@@ -1,7 +1,7 @@
 import { type KeyboardEvent, type ReactNode, useId, useState } from "react";
 import { count } from "./format";
 
-export interface Tab {
+interface Tab {
   title: string;
   count?: number;
   content: ReactNode;

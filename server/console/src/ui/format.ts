@@ -5,8 +5,8 @@ const times = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyl
 const relative = new Intl.RelativeTimeFormat("en", { style: "short" });
 
 export const count = (number: number) => numbers.format(number);
-export const plural = (number: number, one: string, many = `${one}s`) =>
-  `${count(number)} ${number === 1 ? one : many}`;
+export const plural = (number: number, one: string) => `${count(number)} ${one}${number === 1 ? "" : "s"}`;
+
 export const percent = (share: number) => `${Number((Math.floor(share * 1000 + 1e-6) / 10).toFixed(1))}%`;
 export const fullTime = (time: string | number) => times.format(new Date(time));
 export const capital = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);

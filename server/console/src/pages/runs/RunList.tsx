@@ -14,7 +14,7 @@ interface RunListProps {
   limit?: number;
 }
 
-export const startedBy = ({ cause }: Run) => cause.automation ?? (cause.slot ? "Schedule" : "Hand or API");
+const startedBy = ({ cause }: Run) => cause.automation ?? (cause.slot ? "Schedule" : "Hand or API");
 
 /** A new filter starts again at the first page. */
 export function RunList(props: RunListProps) {

@@ -14,7 +14,7 @@ export function RunTabs({ run }: { run: Run }) {
   const { id, chain } = run;
   const led = { chain, parent: id };
   const mails = useGet("runs/{id}/mails", { id, limit: 1 }, following(run)).data?.total ?? 0;
-  const files = useGet("runs/{id}/files", { id }, following(run)).data?.items ?? [];
+  const files = useGet("runs/{id}/files", { id, limit: 1 }, following(run)).data?.total ?? 0;
   const children = useGet("runs", { ...led, limit: 1 }).data?.total ?? 0;
   const loops = run.steps.flatMap((step) => step.iterations ?? []);
   const values = run.progress?.total ?? loops.reduce((sum, loop) => sum + loop.total, 0);
@@ -27,7 +27,7 @@ export function RunTabs({ run }: { run: Run }) {
         values > 0 && { title: "Loop", count: values, content: <Loop run={run} /> },
         { title: "Logs", content: <Logs run={run} /> },
         mails > 0 && { title: "Mails", count: mails, content: <Mails run={run} /> },
-        files.length > 0 && { title: "Files", count: files.length, content: <Exports files={files} /> },
+        files > 0 && { title: "Files", count: files, content: <Exports run={run} /> },
         children > 0 && { title: "Led to", count: children, content: <RunList filter={led} limit={20} /> },
       ]}
     />

@@ -30,7 +30,7 @@ export function Timeline({ run }: { run: Run }) {
           {
             title: "Step",
             cell: (step) => (
-              <span className="row tight">
+              <span className="row nowrap">
                 <StatusIcon status={step.status} />
                 <strong>{step.id}</strong>
               </span>

@@ -41,25 +41,29 @@ export function Mails({ run }: { run: Run }) {
   );
 }
 
-export function Exports({ files }: { files: { path: string }[] }) {
+export function Exports({ run }: { run: Run }) {
   const canOpen = useCan("operator");
-  const { params, pager } = usePaging();
+  const paging = usePaging();
   return (
-    <>
-      <Table
-        label="Files"
-        rows={files.slice(params.offset, params.offset + params.limit)}
-        rowKey={({ path }) => path}
-        columns={[
-          {
-            title: "File",
-            className: "fill",
-            cell: ({ path }) => (canOpen ? <FileName path={path} label={path} /> : path),
-          },
-          canOpen && { title: "Actions", className: "actions", cell: ({ path }) => <DownloadLink path={path} /> },
-        ]}
-      />
-      {pager(files.length)}
-    </>
+    <Loaded query={useGet("runs/{id}/files", { id: run.id, ...paging.params }, following(run))}>
+      {({ items, total }) => (
+        <>
+          <Table
+            label="Files"
+            rows={items}
+            rowKey={({ path }) => path}
+            columns={[
+              {
+                title: "File",
+                className: "fill",
+                cell: ({ path }) => (canOpen ? <FileName path={path} label={path} /> : path),
+              },
+              canOpen && { title: "Actions", className: "actions", cell: ({ path }) => <DownloadLink path={path} /> },
+            ]}
+          />
+          {paging.pager(total)}
+        </>
+      )}
+    </Loaded>
   );
 }

@@ -9,9 +9,10 @@ import { Empty, Loaded } from "../../ui/Page";
 import { usePaging } from "../../ui/Pager";
 import { Table } from "../../ui/Table";
 import { Value } from "../../ui/Text";
+import { address } from "./Rows";
 
 export function Batches({ snapshot }: { snapshot: Snapshot }) {
-  const where = { name: snapshot.name, chain: snapshot.chain?.toString() };
+  const where = address(snapshot);
   const paging = usePaging();
   const isAdmin = useCan("admin");
   const remove = useAction((api, batch: number) => api.send("delete", "snapshots/{name}", { ...where, batch }));

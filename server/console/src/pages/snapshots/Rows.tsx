@@ -13,7 +13,7 @@ import { usePaging } from "../../ui/Pager";
 export type Row = Record<string, unknown>;
 type RowParams = Omit<Params<"get", "snapshots/{name}/rows">, "name">;
 
-const address = ({ name, chain }: Snapshot) => ({ name, chain: chain?.toString() });
+export const address = ({ name, chain }: Snapshot) => ({ name, chain: chain?.toString() });
 
 /** Read again only when the snapshot has changed, as a sort of millions of rows is not free. */
 export function useRows(snapshot: Snapshot, params: RowParams) {
