@@ -2,10 +2,8 @@
 
 import json
 import os
-import shutil
 import subprocess
 import textwrap
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -14,6 +12,7 @@ pytest.register_assert_rewrite("mail_servers", "serving")
 
 from mail_servers import Smtp
 from serving import SHOP, Nats, Server
+from shipped import copy
 
 
 class Project:
@@ -133,17 +132,7 @@ def smtp(new_smtp):
 
 @pytest.fixture
 def example(project):
-    def copy(name):
-        leftovers = shutil.ignore_patterns(".eddy", "out", "inbox")
-        shutil.copytree(
-            Path(__file__).resolve().parents[2] / "examples" / name,
-            project.folder,
-            ignore=leftovers,
-            dirs_exist_ok=True,
-        )
-        return project
-
-    return copy
+    return lambda name: copy(name, project)
 
 
 @pytest.fixture

@@ -10,29 +10,20 @@ import http.server
 import json
 import os
 import shutil
-import socket
 import socketserver
 import subprocess
 import textwrap
 import threading
-import time
 import urllib.parse
 from dataclasses import dataclass
 
-DEADLINE = float(os.environ.get("EDDY_TEST_DEADLINE", "60"))
+from serving import accepts_connections, until
+
 # Where tests/run puts it, unless it is on the path.
 INSTALLED = os.path.expanduser("~/.cache/eddy-mailpit/bin/mailpit")
 MAILPIT = os.environ.get("EDDY_TEST_MAILPIT") or shutil.which("mailpit") or INSTALLED
 # What a script can answer in place of a reply.
 HANG_UP, SILENCE = object(), object()
-
-
-def until(probe):
-    deadline = time.monotonic() + DEADLINE
-    while not (result := probe()):
-        assert time.monotonic() < deadline, f"still {result!r} after {DEADLINE} s"
-        time.sleep(0.005)
-    return result
 
 
 def define(project, server, yaml, **account):
@@ -194,9 +185,7 @@ class Mailpit:
     def wait(self):
         def ready():
             assert self.process.poll() is None, (self.folder / "log").read_text()
-            with contextlib.suppress(ConnectionRefusedError), socket.socket() as probe:
-                probe.connect(("127.0.0.1", self.port))
-                return True
+            return accepts_connections(self.port)
 
         until(ready)
         return self

@@ -47,12 +47,12 @@ DEPOT = """
 """
 
 
-def until(probe, seconds=DEADLINE):
+def until(probe, seconds=DEADLINE, pause=0.03):
     """Gives the first true result of `probe`."""
     deadline = time.monotonic() + seconds
     while not (result := probe()):
         assert time.monotonic() < deadline, f"still {result!r} after {seconds} s"
-        time.sleep(0.03)
+        time.sleep(pause)
     return result
 
 

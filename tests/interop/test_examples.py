@@ -2,10 +2,9 @@
 
 import csv
 import shutil
-import subprocess
-import time
 
 import openpyxl
+from serving import until
 
 
 def exported(project):
@@ -73,27 +72,21 @@ def test_schedule(example):
     assert lines(project, "usage_2026-05-08.csv") == ["site,kwh", "Braga,1721.0", "Faro,808.0"]
 
 
-def test_watched_folder(example):
+def test_watched_folder(example, serve):
     project = example("watched-folder")
     inbox = project.folder / "inbox"
 
     def wait_until_filed(count):
-        deadline = time.monotonic() + 60
-        while len(list(project.folder.glob("out/done/*.csv"))) < count:
-            assert server.poll() is None and time.monotonic() < deadline
-            time.sleep(0.1)
+        until(lambda: len(list(project.folder.glob("out/done/*.csv"))) >= count)
 
-    command = [project.binary, "-C", project.folder, "serve", "--listen", "127.0.0.1:0"]
-    with subprocess.Popen(command, env=project.environment) as server:
-        try:
-            shutil.copytree(project.folder / "data", inbox)
-            wait_until_filed(2)
-            assert lines(project, "stock.csv") == ["item,units", "anchor,14", "buoy,150", "lantern,8", "rope,100"]
-            project.write("inbox/stock_tromso.csv", "item,units\nbuoy,1\n")
-            wait_until_filed(3)
-            assert lines(project, "stock.csv") == ["item,units", "anchor,14", "buoy,121", "rope,55"]
-        finally:
-            server.terminate()
+    server = serve(project)
+    shutil.copytree(project.folder / "data", inbox)
+    wait_until_filed(2)
+    assert lines(project, "stock.csv") == ["item,units", "anchor,14", "buoy,150", "lantern,8", "rope,100"]
+    project.write("inbox/stock_tromso.csv", "item,units\nbuoy,1\n")
+    wait_until_filed(3)
+    assert lines(project, "stock.csv") == ["item,units", "anchor,14", "buoy,121", "rope,55"]
+    server.stop()
     assert not list(inbox.iterdir())
     assert lines(project, "done/stock_tromso-2.csv") == ["item,units", "buoy,1"]
 

@@ -79,7 +79,7 @@ def steady(output):
     return [line.split() for line in output.strip().splitlines()]
 
 
-@pytest.mark.parametrize("page", filter(has_session, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(has_session, PAGES)), ids=lambda page: page.name)
 def test_session(project, binary, tmp_path, page):
     """Follows the page from top to bottom. Each edit of the project must be followed by a command that reads it."""
     (tmp_path / "eddy").symlink_to(Path(binary).resolve())

@@ -5,7 +5,8 @@ import io
 import random
 
 import pytest
-from mail_servers import HANG_UP, SILENCE, define, details, exported, until
+from mail_servers import HANG_UP, SILENCE, define, details, exported
+from serving import until
 
 A, B, C = (f"{name}@example.test" for name in "abc")
 GONE, BUSY = "550 5.1.1 no such mailbox", "451 4.3.0 try later"
@@ -208,7 +209,7 @@ def test_killed_merge_mails_nobody_twice(project, smtp, background, step, count,
     running = []
     while moments:
         running.append(background("resume") if running else background("run", "send"))
-        until(lambda: len(smtp.mails) >= moments[0] or running[-1].poll() is not None)
+        until(lambda: len(smtp.mails) >= moments[0] or running[-1].poll() is not None, pause=0.005)
         running[-1].kill()
         running[-1].wait()
         moments.pop(0)

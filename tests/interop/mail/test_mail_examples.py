@@ -1,25 +1,17 @@
 """Runs the examples that send mail."""
 
 import io
-import shutil
-from pathlib import Path
 
 import openpyxl
 import pytest
-from mail_servers import until
-
-EXAMPLES = Path(__file__).resolve().parents[3] / "examples"
+from serving import until
+from shipped import lead_to
 
 
 @pytest.fixture
-def example(project, smtp):
-    def copy(name):
-        leftovers = shutil.ignore_patterns(".eddy", "out")
-        shutil.copytree(EXAMPLES / name, project.folder, ignore=leftovers, dirs_exist_ok=True)
-        project.environment["SMTP_PORT"] = str(smtp.port)
-        return project
-
-    return copy
+def example(example, project, smtp):
+    lead_to(smtp, project)
+    return example
 
 
 def sheet(contents):

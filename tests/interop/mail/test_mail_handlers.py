@@ -4,7 +4,8 @@ import os
 import signal
 
 import pytest
-from mail_servers import alive, define, exported, until
+from mail_servers import alive, define, exported
+from serving import until
 
 
 def note(subject, text="Hello"):

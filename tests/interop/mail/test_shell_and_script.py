@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from mail_servers import exported, until
+from mail_servers import exported
+from serving import until
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-ROOT = Path(__file__).resolve().parents[3]
+ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = {path.parent.name: path.parent for path in sorted(ROOT.glob("examples/*/eddy.yaml"))}
 STARTERS = {path.parent.name: path.parent for path in sorted(ROOT.glob("server/cli/starters/*/eddy.yaml"))}
 SHIPPED = EXAMPLES | STARTERS
