@@ -91,7 +91,7 @@ impl Exports {
         let written = (|| {
             let file = File::create(&temporary).map_err(failed)?;
             existing.map_or(Ok(()), |existing| file.set_permissions(existing.permissions())).map_err(failed)?;
-            let mut out = BufWriter::with_capacity(64 << 10, file);
+            let mut out = BufWriter::with_capacity(64 << 10, EagerFile { file, written: 0, started: 0 });
             fill(&mut out)?;
             Ok(out.flush().map_err(failed)?)
         })();
@@ -128,6 +128,32 @@ impl Exports {
             format!("cannot finish the exported files: {error}; check the permissions and the free space")
         })?;
         unsettled.clear();
+        Ok(())
+    }
+}
+
+/// Has the disk start on each stretch of a file while the next is made, which leaves little for the sync.
+struct EagerFile {
+    file: File,
+    written: u64,
+    started: u64,
+}
+
+impl Write for EagerFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        const STRETCH_BYTES: u64 = 2 << 20;
+        let count = self.file.write(bytes)?;
+        self.written += count as u64;
+        if self.written - self.started >= STRETCH_BYTES {
+            // Pages that are not on disk yet are sent there, and stay in memory.
+            #[cfg(target_os = "linux")]
+            let _ = rustix::fs::fadvise(&self.file, self.started, None, rustix::fs::Advice::DontNeed);
+            self.started = self.written;
+        }
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
 }

@@ -199,13 +199,7 @@ impl Column {
             Source::Series(all) => gather(all, &self.rows)?.strict_cast(&kind.dtype())?,
             Source::Written(..) => {
                 let texts = self.texts()?;
-                let mut parts =
-                    parallel::in_chunks(self.len(), |rows| convert::parse(rows.map(|row| texts.get(row)), kind));
-                let mut series = parts.remove(0);
-                for part in parts {
-                    series.append_owned(part)?;
-                }
-                if series.n_chunks() > 1 { series.rechunk() } else { series }
+                parallel::series(self.len(), |rows| Ok(convert::parse(rows.map(|row| texts.get(row)), kind)))?
             }
         };
         Ok(if self.is_whole() { self.data.typed.get_or_init(|| series).clone() } else { series })

@@ -1,17 +1,13 @@
 //! Finds the rows that have the same values. Null is a value like any other here.
 
-use std::hash::Hash;
 use std::ops::Range;
 
 use eddy_events::Record;
 use foldhash::HashMap;
 use polars::prelude::*;
 use polars_buffer::Buffer;
-use rayon::prelude::*;
 
-use crate::keys::OnKeys;
 use crate::kind::Kind;
-use crate::parallel::CHUNK_ROWS;
 use crate::{Column, Result, Table, convert};
 
 /// Groups are numbered in order of first appearance.
@@ -44,6 +40,12 @@ impl Groups {
 
     /// All rows, group after group, and where each group lies among them.
     pub fn arrange(&self) -> (Buffer<u32>, Vec<Range<usize>>) {
+        let (order, ranges) = self.arrange_rows(0..self.of_row.len() as u32);
+        (order.into(), ranges)
+    }
+
+    /// As `arrange`, with each group's rows in the order that `all_rows` has them.
+    pub fn arrange_rows(&self, all_rows: impl Iterator<Item = u32>) -> (Vec<u32>, Vec<Range<usize>>) {
         let mut end = 0;
         let starts = self.sizes().into_iter().map(|size| {
             let start = end;
@@ -52,64 +54,12 @@ impl Groups {
         });
         let mut ranges: Vec<Range<usize>> = starts.collect();
         let mut order = vec![0; self.of_row.len()];
-        for (row, group) in self.of_row.iter().enumerate() {
-            let range = &mut ranges[*group as usize];
-            order[range.end] = row as u32;
+        for row in all_rows {
+            let range = &mut ranges[self.of_row[row as usize] as usize];
+            order[range.end] = row;
             range.end += 1;
         }
-        (order.into(), ranges)
-    }
-}
-
-/// Numbers each pair of a group and a key in order of first appearance, in place. Gives the position of each one's first.
-fn number<K: Hash + Eq>(groups: &mut [u32], keys: impl Iterator<Item = K>) -> Vec<(u32, u32)> {
-    const SAMPLE: usize = 1024;
-    let (rows, mut firsts) = (groups.len(), Vec::new());
-    let mut numbers: HashMap<(u32, K), u32> = HashMap::with_capacity_and_hasher(rows.min(SAMPLE), Default::default());
-    for (row, (group, key)) in groups.iter_mut().zip(keys).enumerate() {
-        // Nearly all different so far: growing step by step would cost more than the pass.
-        if row == 64 * SAMPLE && numbers.len() > 60 * SAMPLE {
-            numbers.reserve(rows - row);
-        }
-        *group = *numbers.entry((*group, key)).or_insert_with(|| {
-            firsts.push((row as u32, *group));
-            firsts.len() as u32 - 1
-        });
-    }
-    firsts
-}
-
-/// Splits each group by the keys.
-impl OnKeys for Groups {
-    type Output = Self;
-
-    fn with<K: Hash + Eq>(mut self, key: impl Fn(usize) -> K + Sync) -> Self {
-        const PART_ROWS: usize = 8 * CHUNK_ROWS;
-        let has_few_values =
-            |groups: &[u32]| number(&mut groups[..CHUNK_ROWS].to_vec(), (0..).map(&key)).len() < CHUNK_ROWS / 2;
-        if self.of_row.len() <= PART_ROWS || !has_few_values(&self.of_row) {
-            self.first_rows = number(&mut self.of_row, (0..).map(&key)).into_iter().map(|first| first.0).collect();
-            return self;
-        }
-        // Each part is numbered on its own, and then the first rows of all parts together.
-        let parts = self.of_row.par_chunks_mut(PART_ROWS).enumerate().map(|(part, groups)| {
-            let start = part * PART_ROWS;
-            Vec::from_iter(
-                number(groups, (start..).map(&key)).into_iter().map(|(row, group)| (start as u32 + row, group)),
-            )
-        });
-        let parts: Vec<Vec<(u32, u32)>> = parts.collect();
-        let (rows, mut numbers): (Vec<u32>, Vec<u32>) = parts.iter().flatten().copied().unzip();
-        self.first_rows = number(&mut numbers, rows.iter().map(|row| key(*row as usize)))
-            .into_iter()
-            .map(|first| rows[first.0 as usize])
-            .collect();
-        let mut start = 0;
-        for (groups, part) in self.of_row.chunks_mut(PART_ROWS).zip(parts) {
-            groups.iter_mut().for_each(|group| *group = numbers[start + *group as usize]);
-            start += part.len();
-        }
-        self
+        (order, ranges)
     }
 }
 

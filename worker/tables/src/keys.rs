@@ -3,12 +3,10 @@
 use std::hash::{BuildHasher, Hash};
 
 use polars::prelude::{DataType, StaticArray};
-use rayon::prelude::*;
 
 use crate::groups::Groups;
 use crate::kind::Kind;
-use crate::parallel::CHUNK_ROWS;
-use crate::{Column, Result};
+use crate::{Column, Result, parallel};
 
 /// Work that is compiled once for each type of key.
 pub(crate) trait OnKeys {
@@ -50,17 +48,7 @@ impl OnKeys for Mix<'_> {
     type Output = ();
 
     fn with<K: Hash + Eq>(self, key: impl Fn(usize) -> K + Sync) {
-        let mix = |(chunk, hashes): (usize, &mut [u32])| {
-            hashes
-                .iter_mut()
-                .zip(chunk * CHUNK_ROWS..)
-                .for_each(|(hash, row)| *hash = (self.1.hash_one((*hash, key(row))) >> 16) as u32);
-        };
-        if self.0.len() > 2 * CHUNK_ROWS {
-            self.0.par_chunks_mut(CHUNK_ROWS).enumerate().for_each(mix)
-        } else {
-            self.0.chunks_mut(CHUNK_ROWS).enumerate().for_each(mix)
-        }
+        parallel::update(self.0, |row, hash| *hash = (self.1.hash_one((*hash, key(row))) >> 16) as u32);
     }
 }
 
@@ -78,7 +66,7 @@ pub(crate) fn repeated_rows(groups: &Groups, columns: &[Column]) -> Result<Vec<u
         (*once, *twice) = (*once | bit, *twice | (*once & bit));
     }
     let is_suspect = |row: &u32| matches!(place(hashes[*row as usize]), (word, bit) if seen[word].1 & bit != 0);
-    let suspects = crate::parallel::in_chunks(hashes.len(), |rows| {
+    let suspects = parallel::in_chunks(hashes.len(), |rows| {
         Vec::from_iter((rows.start as u32..rows.end as u32).filter(is_suspect))
     })
     .concat();

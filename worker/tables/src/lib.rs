@@ -11,6 +11,7 @@ mod groups;
 mod keys;
 mod kind;
 mod memory;
+mod numbering;
 mod parallel;
 mod read;
 mod schema;

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::column::Source;
 use crate::error::bail;
-use crate::grid::{Dialect, Grid};
+use crate::grid::{Dialect, Grid, from_utf8};
 use crate::kind::Kind;
 use crate::{Column, Result, Table, write};
 
@@ -106,8 +106,7 @@ impl Table {
     }
 
     fn of_parts(bytes: Vec<u8>, foreign: &DataFrame, footer: Footer) -> Result<Self> {
-        let grid =
-            Arc::new(Grid::index(String::from_utf8(bytes).map_err(|error| error.to_string())?, 0, footer.dialect)?);
+        let grid = Arc::new(Grid::index(from_utf8(bytes).map_err(|error| error.to_string())?, 0, footer.dialect)?);
         let columns = footer.columns.into_iter().map(|(name, kind, field)| match field {
             Some(field) => Ok(Column::new(&name, kind, Source::Written(grid.clone(), field))),
             None => Ok(Column::computed(foreign.column(&name)?.as_materialized_series().clone()).named(&name)),

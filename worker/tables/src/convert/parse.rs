@@ -34,26 +34,38 @@ fn parse_bool(text: &str) -> Option<bool> {
     (truth || is_any(["false", "f", "no", "n", "0"])).then_some(truth)
 }
 
+#[inline]
 fn parse_int(text: &str) -> Option<i64> {
     text.parse().ok().or_else(|| text.trim_end_matches('0').strip_suffix('.')?.parse().ok())
 }
 
 /// In units of the last of `scale` places, rounded half away from zero.
 pub fn parse_decimal(text: &str, scale: u8) -> Option<i128> {
+    const LIMIT: u128 = 10_u128.pow(MAX_DIGITS as u32 - 1);
+    let (mut digits, mut places, mut rounds_up) = (0_u128, None::<usize>, false);
+    let mut shift = |digit: u8| (digits < LIMIT).then(|| digits = digits * 10 + u128::from(digit));
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
-    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
-    let all_digits = whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit());
-    let whole_digits = whole.trim_start_matches('0');
-    if !all_digits || whole.len() + fraction.len() == 0 || whole_digits.len() + usize::from(scale) > MAX_DIGITS {
-        return None;
+    for byte in unsigned.bytes() {
+        match (byte, &mut places) {
+            (b'.', None) => places = Some(0),
+            (b'0'..=b'9', None) => shift(byte - b'0')?,
+            (b'0'..=b'9', Some(places)) => {
+                if *places < usize::from(scale) {
+                    shift(byte - b'0')?;
+                }
+                rounds_up |= *places == usize::from(scale) && byte >= b'5';
+                *places += 1;
+            }
+            _ => return None,
+        }
     }
-    let places = fraction.bytes().chain(std::iter::repeat(b'0')).take(scale.into());
-    let digits = whole_digits.bytes().chain(places).fold(0, |sum, digit| sum * 10 + i128::from(digit - b'0'));
-    let rounded = digits + i128::from(fraction.as_bytes().get(usize::from(scale)) >= Some(&b'5'));
-    Some(if text.starts_with('-') { -rounded } else { rounded })
+    (places.unwrap_or(0)..scale.into()).try_for_each(|_| shift(0))?;
+    let rounded = digits as i128 + i128::from(rounds_up);
+    (!matches!(unsigned, "" | ".")).then_some(if text.starts_with('-') { -rounded } else { rounded })
 }
 
 /// Exactly `YYYY-MM-DD`.
+#[inline]
 pub fn parse_date(text: &[u8]) -> Option<Date> {
     let &[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2] = text else { return None };
     let pair = |tens: u8, ones: u8| {

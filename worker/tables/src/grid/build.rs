@@ -5,7 +5,9 @@ use super::{Dialect, Grid, Index};
 /// Adds one cell, quoted only where it must be. Empty text is `""`, which keeps it apart from null.
 #[inline]
 pub fn push_cell(out: &mut String, text: &str, delimiter: u8) {
-    if !text.is_empty() && !text.bytes().any(|byte| byte == delimiter || matches!(byte, b'"' | b'\n' | b'\r')) {
+    if !text.is_empty()
+        && !text.bytes().fold(false, |found, byte| found | (byte == delimiter) | matches!(byte, b'"' | b'\n' | b'\r'))
+    {
         return out.push_str(text);
     }
     out.push('"');
@@ -52,16 +54,18 @@ impl GridBuilder {
         self.ends.clear();
     }
 
-    /// Adds the rows that another builder has made.
-    pub fn append(&mut self, other: &Grid) {
-        for row in 0..other.index.rows() {
-            self.ends.extend((0..other.dialect.width).map(|field| other.index.end(row, field) as u32));
-            self.grid.index.push(self.start + other.index.start(row), &self.ends);
-            self.ends.clear();
+    /// The rows of grids that builders of this width have made, one after another.
+    pub fn joined(width: usize, parts: Vec<Grid>) -> Grid {
+        let mut whole = Self::new(width).grid;
+        whole.text.reserve(parts.iter().map(|part| part.text.len()).sum());
+        whole.index.reserve(parts.iter().map(Grid::height).sum());
+        for mut part in parts {
+            part.index.shift(whole.text.len());
+            whole.index.append(part.index);
+            whole.text.push_str(&part.text);
+            whole.has_quotes |= part.has_quotes;
         }
-        self.grid.text.push_str(&other.text);
-        self.grid.has_quotes |= other.has_quotes;
-        self.start = self.grid.text.len();
+        whole
     }
 
     pub fn finish(self) -> Grid {

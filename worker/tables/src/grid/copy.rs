@@ -4,8 +4,14 @@ use std::ops::Range;
 
 use super::Grid;
 
-/// So many rows are touched at once, so that the processor overlaps their cache misses.
-const WAVE_ROWS: usize = 64;
+/// A row is asked of memory so many rows before it is copied, so that the waits overlap.
+const ROWS_AHEAD: usize = 16;
+
+#[inline(always)]
+fn prefetch(_byte: Option<&u8>) {
+    #[cfg(target_arch = "x86_64")]
+    _byte.inspect(|byte| safe_arch::prefetch_t0(*byte));
+}
 
 impl Grid {
     #[inline]
@@ -14,25 +20,21 @@ impl Grid {
     }
 
     fn with(&self, text: Vec<u8>, index: super::Index) -> Self {
-        let text = String::from_utf8(text).expect("whole rows of text are text");
+        let text = super::from_utf8(text).expect("whole rows of text are text");
         Self { text, index, body: 0, dialect: self.dialect, has_quotes: self.has_quotes }
     }
 
     pub fn gathered(&self, rows: &[u32]) -> Self {
         let bytes: usize = rows.iter().map(|row| self.index.length(*row as usize) + 1).sum();
         let (mut text, mut index) = (Vec::with_capacity(bytes), self.index.blank(rows.len()));
-        for (wave, rows) in rows.chunks(WAVE_ROWS).enumerate() {
-            let lines = rows.iter().map(|row| self.line_bytes(*row as usize));
-            std::hint::black_box(
-                lines
-                    .filter_map(|line| Some(line.first()? ^ line[line.len() / 2] ^ line.last()?))
-                    .fold(0, |all, byte| all ^ byte),
-            );
-            for (at, row) in rows.iter().enumerate() {
-                index.set(wave * WAVE_ROWS + at, text.len(), (&self.index, *row as usize));
-                text.extend_from_slice(self.line_bytes(*row as usize));
-                text.push(b'\n');
+        for (at, row) in rows.iter().enumerate() {
+            if let Some(ahead) = rows.get(at + ROWS_AHEAD) {
+                let line = self.line_bytes(*ahead as usize);
+                [line.first(), line.get(line.len() / 2), line.last()].into_iter().for_each(prefetch);
             }
+            index.set(at, text.len(), (&self.index, *row as usize));
+            text.extend_from_slice(self.line_bytes(*row as usize));
+            text.push(b'\n');
         }
         self.with(text, index)
     }

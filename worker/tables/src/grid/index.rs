@@ -3,6 +3,8 @@
 const START_BYTES: usize = 5;
 /// Numbers are read eight bytes at a time.
 const PADDING: [u8; 8] = [0; 8];
+/// Room is made for up to so many rows at once.
+const ROWS_AHEAD: usize = 64;
 
 pub struct Index {
     bytes: Vec<u8>,
@@ -59,17 +61,34 @@ impl Index {
         self.bytes.reserve(rows * self.stride());
     }
 
+    #[inline]
+    fn entry(&self, row: usize) -> &[u8] {
+        &self.bytes[row * self.stride()..][..self.stride()]
+    }
+
     /// `ends` has one for each field.
     #[inline]
     pub fn push(&mut self, start: usize, ends: &[u32]) {
         self.widen(bytes_for(ends[ends.len() - 1] as usize));
-        self.bytes.truncate(self.rows * self.stride());
-        self.bytes.extend_from_slice(&start.to_le_bytes()[..START_BYTES]);
-        match self.end_bytes {
-            1 => self.bytes.extend(ends.iter().map(|end| *end as u8)),
-            bytes => ends.iter().for_each(|end| self.bytes.extend_from_slice(&end.to_le_bytes()[..bytes])),
+        let (at, stride) = (self.rows * self.stride(), self.stride());
+        if self.bytes.len() < at + stride + PADDING.len() {
+            self.bytes.resize(at + stride * self.rows.clamp(1, ROWS_AHEAD) + PADDING.len(), 0);
         }
-        self.bytes.extend_from_slice(&PADDING);
+        let (own_start, own_ends) = self.bytes[at..][..stride].split_at_mut(START_BYTES);
+        own_start.copy_from_slice(&start.to_le_bytes()[..START_BYTES]);
+        match self.end_bytes {
+            1 => own_ends.iter_mut().zip(ends).for_each(|(own, end)| *own = *end as u8),
+            2 => own_ends
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(ends)
+                .for_each(|(own, end)| *own = (*end as u16).to_le_bytes()),
+            bytes => own_ends
+                .chunks_mut(bytes)
+                .zip(ends)
+                .for_each(|(own, end)| own.copy_from_slice(&end.to_le_bytes()[..bytes])),
+        }
         self.rows += 1;
     }
 
@@ -90,11 +109,19 @@ impl Index {
         wider
     }
 
+    /// For text that has moved on by so many bytes.
+    pub fn shift(&mut self, bytes: usize) {
+        for row in 0..self.rows {
+            let (start, at) = (self.start(row) + bytes, row * self.stride());
+            self.bytes[at..][..START_BYTES].copy_from_slice(&start.to_le_bytes()[..START_BYTES]);
+        }
+    }
+
     pub fn append(&mut self, mut other: Self) {
         self.widen(other.end_bytes);
         other.widen(self.end_bytes);
         self.bytes.truncate(self.rows * self.stride());
-        self.bytes.extend_from_slice(&other.bytes);
+        self.bytes.extend_from_slice(&other.bytes[..other.rows * other.stride() + PADDING.len()]);
         self.rows += other.rows;
     }
 
@@ -108,7 +135,7 @@ impl Index {
     pub fn set(&mut self, row: usize, start: usize, (original, source): (&Self, usize)) {
         let stride = self.stride();
         let own = &mut self.bytes[row * stride..][..stride];
-        own.copy_from_slice(&original.bytes[source * stride..][..stride]);
+        own.copy_from_slice(original.entry(source));
         own[..START_BYTES].copy_from_slice(&start.to_le_bytes()[..START_BYTES]);
     }
 }

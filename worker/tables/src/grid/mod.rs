@@ -11,7 +11,7 @@ use std::ops::Range;
 
 pub use build::{GridBuilder, push_cell};
 use index::Index;
-pub use scan::{Dialect, Scanner, line_of};
+pub use scan::{Dialect, Scanner, line_chunks, line_of};
 
 pub struct Grid {
     pub text: String,
@@ -31,12 +31,18 @@ impl Grid {
         self.text.len() + self.index.size()
     }
 
-    /// The text of adjacent cells as it stands in the file, unless the row ends before them.
+    /// Where adjacent cells lie in `text`. It is empty or reversed if the row ends before them.
     #[inline(always)]
-    pub fn raw(&self, row: usize, fields: Range<usize>) -> &str {
+    pub fn span(&self, row: usize, fields: Range<usize>) -> Range<usize> {
         let (index, start) = (&self.index, self.index.start(row));
         let first = if fields.start == 0 { 0 } else { index.end(row, fields.start - 1) + 1 };
-        self.text.get(start + first..start + index.end(row, fields.end - 1)).unwrap_or_default()
+        start + first..start + index.end(row, fields.end - 1)
+    }
+
+    /// The text of adjacent cells as it stands in the file.
+    #[inline(always)]
+    pub fn raw(&self, row: usize, fields: Range<usize>) -> &str {
+        self.text.get(self.span(row, fields)).unwrap_or_default()
     }
 
     #[inline(always)]
@@ -48,10 +54,11 @@ impl Grid {
     #[inline]
     pub fn is_whole_without(&self, row: usize, matters: impl Fn(u8) -> bool) -> bool {
         let (bytes, mut start) = (&self.text.as_bytes()[self.index.start(row)..], 0);
-        (0..self.dialect.width).map(|field| self.index.end(row, field)).all(|end| {
-            let is_plain = start <= end && (start == end || !matters(bytes[start]));
+        // Without a branch for each cell.
+        (0..self.dialect.width).map(|field| self.index.end(row, field)).fold(true, |so_far, end| {
+            let is_plain = (start <= end) & ((start == end) | !bytes.get(start).is_some_and(|first| matters(*first)));
             start = end + 1;
-            is_plain
+            so_far & is_plain
         })
     }
 
@@ -69,4 +76,14 @@ pub fn unquote(raw: &str) -> Option<Cow<'_, str>> {
 fn inside_quotes(raw: &str) -> Cow<'_, str> {
     let inner = &raw[1..raw.rfind('"').unwrap_or(1).max(1)];
     if inner.contains('"') { inner.replace("\"\"", "\"").into() } else { inner.into() }
+}
+
+/// As `String::from_utf8`, many times faster beyond ASCII.
+#[allow(unsafe_code, reason = "simdutf8 has no call that keeps the allocation")]
+pub fn from_utf8(bytes: Vec<u8>) -> Result<String, std::string::FromUtf8Error> {
+    match simdutf8::basic::from_utf8(&bytes) {
+        // SAFETY: just checked.
+        Ok(_) => Ok(unsafe { String::from_utf8_unchecked(bytes) }),
+        Err(_) => String::from_utf8(bytes),
+    }
 }

@@ -3,9 +3,12 @@
 //! The CSV libraries drop what Eddy's promises rest on: whether an empty cell was quoted, and
 //! that a quote was never closed.
 
-use memchr::{memchr, memchr3};
+use std::ops::Range;
+
+use memchr::memchr;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use wide::u8x16;
 
 use super::{Grid, Index};
 use crate::Result;
@@ -39,6 +42,16 @@ pub fn line_of(text: &str, offset: usize) -> usize {
     1 + count(b'\n').max(count(b'\r'))
 }
 
+/// Cuts `text[start..]` at line ends into pieces for threads.
+pub fn line_chunks(text: &str, mut start: usize) -> Vec<Range<usize>> {
+    let line_after = |at: usize| memchr(b'\n', &text.as_bytes()[at..]).map_or(text.len(), |found| at + found + 1);
+    let next = || {
+        let end = line_after(text.len().min(start + CHUNK_BYTES));
+        (start < end).then_some(std::mem::replace(&mut start, end)..end)
+    };
+    std::iter::from_fn(next).collect()
+}
+
 pub struct Scanner<'a> {
     pub text: &'a str,
     pub delimiter: u8,
@@ -48,17 +61,18 @@ pub struct Scanner<'a> {
 }
 
 impl Scanner<'_> {
-    /// Adds the end of each cell of the next row to `ends`, counted from the row's start.
+    /// Fills `ends` with the end of each cell of the next row, counted from the row's start.
     /// Gives whether the row has quotes. An error holds its offset.
     #[inline(always)]
     pub fn row(&mut self, ends: &mut Vec<u32>) -> std::result::Result<bool, (usize, &'static str)> {
         let rest = &self.text.as_bytes()[self.at..];
-        let stop = memchr3(b'\n', b'\r', b'"', rest).unwrap_or(rest.len());
+        ends.clear();
+        let stop = until_quote_or_end(rest, self.delimiter, ends);
         let has_quotes = rest.get(stop) == Some(&b'"');
         let length = if has_quotes {
+            ends.clear();
             quoted_row(rest, self.delimiter, self.is_padded, ends).map_err(|(at, problem)| (self.at + at, problem))?
         } else {
-            delimiters(&rest[..stop], self.delimiter, ends);
             stop
         };
         ends.push(
@@ -69,21 +83,39 @@ impl Scanner<'_> {
     }
 }
 
-/// Tests eight bytes at a time: cells are too short for a search call each.
-#[inline]
-fn delimiters(row: &[u8], delimiter: u8, ends: &mut Vec<u32>) {
-    const LOW_BITS: u64 = u64::from_ne_bytes([0x7f; 8]);
-    let (words, tail) = row.as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
-        let differs = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([delimiter; 8]);
-        let mut found = !(((differs & LOW_BITS) + LOW_BITS) | differs | LOW_BITS);
-        while found != 0 {
-            ends.push(index as u32 * 8 + found.trailing_zeros() / 8);
-            found &= found - 1;
+/// Adds each delimiter before the first quote or line break to `ends`, and gives where that is.
+///
+/// Cells are too short for a search call each. Most rows fit one block, so the processor foresees how many it will find.
+#[inline(always)]
+fn until_quote_or_end(rest: &[u8], delimiter: u8, ends: &mut Vec<u32>) -> usize {
+    const BLOCK: usize = u128::BITS as usize;
+    let mut at = 0;
+    loop {
+        let mut last;
+        let block = match rest[at..].first_chunk::<BLOCK>() {
+            Some(block) => block,
+            None => {
+                last = [b'\n'; BLOCK];
+                last[..rest.len() - at].copy_from_slice(&rest[at..]);
+                &last
+            }
+        };
+        let (mut delimiters, mut stops) = (0_u128, 0_u128);
+        for (lane, bytes) in block.as_chunks::<16>().0.iter().enumerate() {
+            let is = |byte| u8x16::from_array(*bytes).simd_eq(u8x16::splat(byte));
+            delimiters |= u128::from(is(delimiter).to_bitmask() as u16) << (16 * lane);
+            stops |= u128::from((is(b'\n') | is(b'\r') | is(b'"')).to_bitmask() as u16) << (16 * lane);
         }
+        delimiters &= stops.wrapping_sub(1) & !stops;
+        while delimiters != 0 {
+            ends.push((at as u32).wrapping_add(delimiters.trailing_zeros()));
+            delimiters &= delimiters - 1;
+        }
+        if stops != 0 {
+            return at + stops.trailing_zeros() as usize;
+        }
+        at += BLOCK;
     }
-    let in_tail = (row.len() - tail.len()..row.len()).filter(|at| row[*at] == delimiter);
-    ends.extend(in_tail.map(|at| at as u32));
 }
 
 fn quoted_row(
@@ -140,7 +172,6 @@ fn scan(text: &str, dialect: Dialect, from: usize, until: usize) -> std::result:
     let (mut part, mut ends) = (Part::new(from, width), Vec::new());
     while scanner.at < until {
         let start = scanner.at;
-        ends.clear();
         part.has_quotes |= scanner.row(&mut ends).map_err(|(at, problem)| (at, problem.into()))?;
 
         let (cells, length) = (ends.len(), ends[ends.len() - 1]);
@@ -170,24 +201,21 @@ fn scan(text: &str, dialect: Dialect, from: usize, until: usize) -> std::result:
 impl Grid {
     /// Indexes the rows of `text` from `body` on.
     pub fn index(text: String, body: usize, dialect: Dialect) -> Result<Self> {
-        let line_after = |at: usize| memchr(b'\n', &text.as_bytes()[at..]).map_or(text.len(), |found| at + found + 1);
-        let mut bounds: Vec<usize> = vec![body];
-        while let Some(&last) = bounds.last().filter(|last| **last < text.len()) {
-            bounds.push(line_after(text.len().min(last + CHUNK_BYTES)));
-        }
         let (mut whole, mut at) = (Part::new(body, dialect.width), body);
-        let chunks: Vec<&[usize]> = bounds.windows(2).collect();
+        let chunks = line_chunks(&text, body);
         for wave in chunks.chunks(if chunks.len() > 1 { 8 * rayon::current_num_threads() } else { 1 }) {
             // Each chunk guesses that it starts outside quotes. A wrong guess is scanned again.
-            let guess = |chunk: &&[usize]| scan(&text, dialect, chunk[0], chunk[1]).ok();
+            let guess = |chunk: &Range<usize>| scan(&text, dialect, chunk.start, chunk.end).ok();
             let guesses: Vec<Option<Part>> =
                 if wave.len() > 1 { wave.par_iter().map(guess).collect() } else { vec![None] };
             for (chunk, guess) in wave.iter().zip(guesses) {
-                let part =
-                    match guess.filter(|part| part.from == at).map_or_else(|| scan(&text, dialect, at, chunk[1]), Ok) {
-                        Ok(part) => part,
-                        Err((offset, problem)) => bail!("line {}: {problem}", line_of(&text, offset)),
-                    };
+                let part = match guess
+                    .filter(|part| part.from == at)
+                    .map_or_else(|| scan(&text, dialect, at, chunk.end), Ok)
+                {
+                    Ok(part) => part,
+                    Err((offset, problem)) => bail!("line {}: {problem}", line_of(&text, offset)),
+                };
                 let rows = part.index.rows();
                 whole.index.append(part.index);
                 if at == body {

@@ -4,6 +4,7 @@ mod csv;
 mod header;
 mod infer;
 mod json;
+mod plain;
 mod spelling;
 mod text;
 mod xlsx;
@@ -16,7 +17,7 @@ use indexmap::IndexMap;
 use polars::prelude::{ParquetReader, SerReader};
 
 pub(crate) use header::names as distinct_names;
-pub(crate) use infer::plain_kind;
+pub(crate) use plain::plain_kind;
 
 use crate::error::bail;
 use crate::{Column, Result, Table};

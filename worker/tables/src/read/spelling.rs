@@ -8,7 +8,8 @@ use jiff::civil::DateTime;
 use jiff::fmt::strtime;
 use polars::prelude::Int64Chunked;
 
-use super::infer::{Origin, widen};
+use super::infer::Origin;
+use super::plain::widen;
 use super::{ReadOptions, plain_kind};
 use crate::column::Source;
 use crate::error::bail;

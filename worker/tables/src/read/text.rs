@@ -18,7 +18,7 @@ pub fn decode(bytes: Vec<u8>, options: &ReadOptions, notes: &mut Vec<String>) ->
             let unknown = || format!("unknown encoding `{label}`; use a name such as utf-8, utf-16le or windows-1252");
             transcode(&bytes, Encoding::for_label(label.as_bytes()).ok_or_else(unknown)?, notes)?
         }
-        None => String::from_utf8(bytes).or_else(|not_utf8| {
+        None => crate::grid::from_utf8(bytes).or_else(|not_utf8| {
             let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
             let bytes = not_utf8.as_bytes();
             // Where the text before the fault is UTF-8 beyond ASCII, the fault is one stray byte.

@@ -5,6 +5,7 @@ use std::io::Cursor;
 use calamine::{DataRef, Reader, SheetVisible, Xlsx};
 use eddy_events::suggest;
 
+use super::plain::float_text;
 use super::{ReadOptions, allowance, header, infer, too_packed, unpack};
 use crate::error::bail;
 use crate::grid::GridBuilder;
@@ -101,7 +102,7 @@ fn text_of(cell: &DataRef) -> Option<String> {
         DataRef::Float(number) if number.abs() < 1e18 && (number.abs() >= 1e-5 || *number == 0.0) => {
             without_noise(*number)
         }
-        DataRef::Float(number) => super::infer::float_text(*number),
+        DataRef::Float(number) => float_text(*number),
         DataRef::Bool(truth) => truth.to_string(),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
         DataRef::SharedString(text) => (*text).into(),

@@ -5,11 +5,11 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use eddy_events::Value;
-use polars::prelude::{ChunkReverse, Float64Chunked, Int64Chunked, Int128Chunked, StringChunked};
+use polars::prelude::{Float64Chunked, StringChunked};
 use polars_buffer::Buffer;
 use sqlparser::ast::{DuplicateTreatment, Function, FunctionArgumentClause, FunctionArguments, OrderByExpr};
 
-use super::arithmetic::{OVERFLOW, exact};
+use super::totals::{self, fold};
 use super::typing::{as_number, check_order, literal};
 use super::{Scope, functions, logic, unsupported};
 use crate::column::NO_ROW;
@@ -107,23 +107,23 @@ impl Scope<'_> {
 
 fn reduce(name: &str, unordered: &Column, option: &Value, frames: &Frames) -> Result<Column> {
     let ranges = frames.ranges;
-    let written = unordered.take(frames.order.clone());
+    let written = || unordered.take(frames.order.clone());
     // Parsing in file order and then gathering beats parsing in a scattered order.
     let parsed = || Ok::<_, crate::Error>(unordered.clone().parsed()?.take(frames.order.clone()));
     let rows_at = |row: &dyn Fn(&Range<usize>) -> Option<usize>| {
-        written.take(ranges.iter().map(|range| row(range).map_or(NO_ROW, |row| row as u32)).collect::<Vec<_>>())
+        written().take(ranges.iter().map(|range| row(range).map_or(NO_ROW, |row| row as u32)).collect::<Vec<_>>())
     };
     Ok(match name {
-        "count" => counts(parsed()?.series()?.is_not_null().iter(), ranges),
-        "count_if" => counts(logic::booleans(&parsed()?)?.iter(), ranges),
-        "sum" | "avg" => total(&as_number(unordered).and(parsed())?, name == "avg", ranges)?,
+        "count" => totals::count(&logic::booleans(&logic::not(&logic::is_null(unordered)?)?)?, frames)?,
+        "count_if" => totals::count(&logic::booleans(unordered)?, frames)?,
+        "sum" | "avg" => totals::total(&as_number(unordered)?, name == "avg", frames)?,
         "min" | "max" | "bool_and" | "every" | "bool_or" => {
             check_order(unordered)?;
             if !matches!(name, "min" | "max") {
                 logic::booleans(unordered)?;
             }
             let wins = if matches!(name, "max" | "bool_or") { Ordering::Greater } else { Ordering::Less };
-            written.take(extremes(&parsed()?, wins, ranges)?)
+            written().take(extremes(&parsed()?, wins, ranges)?)
         }
         "first" => rows_at(&|range| range.clone().next()),
         "last" => rows_at(&|range| range.clone().next_back()),
@@ -132,6 +132,7 @@ fn reduce(name: &str, unordered: &Column, option: &Value, frames: &Frames) -> Re
             rows_at(&|range| range.clone().find(|row| is_there.get(*row) == Some(true)))
         }
         "string_agg" => {
+            let written = written();
             let (texts, separator) = (written.texts()?, option.to_string());
             let joined = ranges.iter().map(|range| {
                 Some(range.clone().filter_map(|row| texts.get(row)).collect::<Vec<_>>())
@@ -141,67 +142,6 @@ fn reduce(name: &str, unordered: &Column, option: &Value, frames: &Frames) -> Re
         }
         _ => statistic(name, &as_number(unordered).and(parsed())?, option, ranges)?,
     })
-}
-
-fn counts(truths: impl Iterator<Item = Option<bool>>, ranges: &[Range<usize>]) -> Column {
-    let mut before = vec![0];
-    truths.for_each(|truth| before.push(before[before.len() - 1] + i64::from(truth == Some(true))));
-    Column::computed(ranges.iter().map(|range| Some(before[range.end] - before[range.start])).collect::<Int64Chunked>())
-}
-
-/// Folds each range, carrying on from the one before where that started at the same row.
-fn fold<S: Copy + Default>(values: &Float64Chunked, ranges: &[Range<usize>], add: impl Fn(S, f64) -> S) -> Vec<S> {
-    let (mut state, mut done) = (S::default(), 0..0);
-    // Frames that shrink towards one end grow when they are taken from the back.
-    if ranges.windows(2).filter(|pair| pair[0].end == pair[1].end && pair[0].start < pair[1].start).count()
-        > ranges.len() / 2
-    {
-        let mirrored: Vec<_> =
-            ranges.iter().rev().map(|range| values.len() - range.end..values.len() - range.start).collect();
-        return fold(&values.reverse(), &mirrored, add).into_iter().rev().collect();
-    }
-    let states = ranges.iter().map(|range| {
-        if range.start != done.start || range.end < done.end {
-            (state, done) = (S::default(), range.start..range.start);
-        }
-        state = (done.end..range.end).filter_map(|row| values.get(row)).fold(state, &add);
-        done.end = range.end;
-        state
-    });
-    states.collect()
-}
-
-/// The sum or the mean. Over no values it is null.
-fn total(values: &Column, is_mean: bool, ranges: &[Range<usize>]) -> Result<Column> {
-    let (kind, series) = (values.kind(), values.series()?);
-    if matches!(kind, Kind::Float | Kind::Null) {
-        let sums = fold(convert::cast(&series, Kind::Float)?.f64()?, ranges, |(sum, count): (f64, f64), value| {
-            (sum + value, count + 1.0)
-        });
-        let results =
-            sums.into_iter().map(|(sum, count)| (count > 0.0).then(|| if is_mean { sum / count } else { sum }));
-        return Ok(Column::computed(results.collect::<Float64Chunked>()));
-    }
-    let mut before = vec![(0_i128, 0_u32)];
-    for digits in convert::digits(&series)?.iter() {
-        let (sum, count) = before[before.len() - 1];
-        before.push((
-            sum.checked_add(digits.unwrap_or(0)).ok_or_else(|| OVERFLOW.to_owned())?,
-            count + u32::from(digits.is_some()),
-        ));
-    }
-    let sums = ranges
-        .iter()
-        .map(|range| (before[range.end], before[range.start]))
-        .map(|(to, from)| (to.1 > from.1).then(|| (to.0 - from.0, to.1 - from.1)));
-    if is_mean {
-        let unit = 10_f64.powi(kind.scale().into());
-        return Ok(Column::computed(
-            sums.map(|sum| sum.map(|(sum, count)| sum as f64 / (unit * f64::from(count)))).collect::<Float64Chunked>(),
-        ));
-    }
-    let sums: Int128Chunked = sums.map(|sum| Some(sum?.0)).collect();
-    exact(sums.clone(), kind).or_else(|_| exact(sums, Kind::Decimal(kind.scale())))
 }
 
 /// The row of each range's least or greatest value.

@@ -1,7 +1,7 @@
 //! Exact arithmetic on ints and decimals: an overflow is an error, never a wrapped number.
 
 use eddy_events::Value;
-use polars::prelude::{ChunkedArray, Float64Chunked, Int128Chunked, IntoSeries, PolarsNumericType, Series};
+use polars::prelude::*;
 use sqlparser::ast::BinaryOperator as Op;
 
 use super::typing::{Purpose, as_number, at, expect, height, literal, strictly, unify};
@@ -21,8 +21,14 @@ pub(super) fn pairwise<T: PolarsNumericType, R: PolarsNumericType>(
     work: impl Fn(T::Native, T::Native) -> std::result::Result<R::Native, &'static str>,
 ) -> Result<ChunkedArray<R>> {
     let rows = if a.len() == 1 { b.len() } else { a.len() };
-    let one = |row| a.get(at(a.len(), row)).zip(b.get(at(b.len(), row))).map(|(a, b)| work(a, b)).transpose();
-    Ok((0..rows).map(one).collect::<std::result::Result<_, _>>().map_err(String::from)?)
+    let (a, b) = (a.rechunk(), b.rechunk());
+    let (a, b) = (a.downcast_as_array(), b.downcast_as_array());
+    let mut results = PrimitiveChunkedBuilder::new(PlSmallStr::EMPTY, rows);
+    for row in 0..rows {
+        let result = a.get(at(a.len(), row)).zip(b.get(at(b.len(), row))).map(|(a, b)| work(a, b));
+        results.append_option(result.transpose().map_err(String::from)?);
+    }
+    Ok(results.finish())
 }
 
 /// Whole numbers of the smallest unit as a column of `kind`.

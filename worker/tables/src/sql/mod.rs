@@ -16,7 +16,9 @@ mod parse;
 mod query;
 mod relation;
 mod select;
+mod sort;
 mod subquery;
+mod totals;
 mod typing;
 mod window;
 
@@ -87,7 +89,7 @@ pub fn split(table: &Table, sql: &BoundSql, tables: &dyn Tables) -> Result<(Tabl
 pub fn first_by(table: &Table, column: &str, is_descending: bool, most: usize) -> Result<Table> {
     let order = sqlparser::ast::OrderByOptions { asc: Some(!is_descending), nulls_first: None };
     let column = table.column(column)?;
-    let first = |rows: Column| Result::Ok(window::sort(rows.len(), None, &[(rows, order)])?.into_iter().take(most));
+    let first = |rows: Column| Result::Ok(sort::sort(rows.len(), None, &[(rows, order)])?.into_iter().take(most));
     // A row that is among the first of all is among the first of its chunk.
     let chunks = crate::parallel::in_chunks(table.height(), |rows| {
         Result::Ok(Vec::from_iter(first(column.slice(rows.clone()))?.map(|row| row + rows.start as u32)))

@@ -3,7 +3,7 @@
 use sqlparser::ast::{Expr, LimitClause, OrderByExpr, OrderByKind, Query, SetExpr, SetOperator, SetQuantifier, Values};
 
 use super::typing::{Purpose, pick, unify};
-use super::{Context, Relation, Scope, from, select, unsupported, window};
+use super::{Context, Relation, Scope, from, select, sort, unsupported};
 use crate::concat::stack;
 use crate::error::bail;
 use crate::groups::Groups;
@@ -62,7 +62,7 @@ fn body(set: &SetExpr, order: &[OrderByExpr], context: Context) -> Result<Table>
         select::output_column(&result, expr)?.map_or_else(|| Scope::new(context, &relation).column(expr), Ok)
     };
     let keys = order.iter().map(|by| Ok((key(&by.expr)?, by.options))).collect::<Result<Vec<_>>>()?;
-    Ok(result.take(window::sort(result.height(), None, &keys)?))
+    Ok(result.take(sort::sort(result.height(), None, &keys)?))
 }
 
 fn limit(query: &Query, result: Table, context: Context) -> Result<Table> {

@@ -6,7 +6,7 @@ use sqlparser::ast::{
 use sqlparser::ast::{SelectItemQualifiedWildcardKind as Qualified, Value, WildcardAdditionalOptions};
 
 use super::relation::as_path;
-use super::{Context, Relation, Scope, from, group, unsupported, window};
+use super::{Context, Relation, Scope, from, group, sort, unsupported, window};
 use crate::error::bail;
 use crate::groups::Groups;
 use crate::{Column, Result, Table};
@@ -92,7 +92,7 @@ pub(super) fn select(select: &Select, order: &[OrderByExpr], context: Context) -
     let narrowed = |rows: &[u32], positions: Vec<u32>| positions.into_iter().map(|at| rows[at as usize]).collect();
     if !order.is_empty() {
         let keys: Vec<_> = sort_keys.into_iter().map(|(key, options)| (key.take(rows.clone()), options)).collect();
-        rows = narrowed(&rows, window::sort(rows.len(), None, &keys)?);
+        rows = narrowed(&rows, sort::sort(rows.len(), None, &keys)?);
     }
     if !distinct_on.is_empty() {
         rows = narrowed(&rows, Groups::of(Table::new(distinct).take(rows.clone()).columns(), rows.len())?.first_rows);

@@ -1,21 +1,21 @@
-//! Window functions, and sorting.
+//! Window functions.
 
 use std::ops::Range;
 
 use eddy_events::Value;
-use polars::prelude::{Float64Chunked, IdxCa, Int64Chunked, IntoColumn, IntoSeries, PlSmallStr, SortMultipleOptions};
+use polars::prelude::{Float64Chunked, Int64Chunked};
 use polars_buffer::Buffer;
 use sqlparser::ast::{Expr, Function, NamedWindowDefinition, NamedWindowExpr, OrderByExpr, OrderByOptions};
 use sqlparser::ast::{WindowFrameBound as Bound, WindowFrameUnits as Units, WindowSpec, WindowType};
 
 use super::aggregate::{self, Frames};
 use super::relation::walk;
-use super::typing::{check_order, literal, pick};
+use super::sort::sort;
+use super::typing::{literal, pick};
 use super::{Context, Relation, Scope, functions, unsupported};
 use crate::column::NO_ROW;
 use crate::error::bail;
 use crate::groups::Groups;
-use crate::kind::Kind;
 use crate::{Column, Result, convert};
 
 pub(super) const NAMES: &[&str] = &[
@@ -76,29 +76,6 @@ fn specification(over: Option<&WindowType>, named: &[NamedWindowDefinition]) -> 
     let base = specification(Some(&base), &named[..at])?;
     let order_by = if own.order_by.is_empty() { base.order_by } else { own.order_by };
     Ok(WindowSpec { order_by, window_frame: own.window_frame.or(base.window_frame), ..base })
-}
-
-/// The rows in order: stable, with nulls last unless asked otherwise, and group after group.
-pub(super) fn sort(rows: usize, groups: Option<&Groups>, keys: &[(Column, OrderByOptions)]) -> Result<Vec<u32>> {
-    let by_group =
-        groups.map(|groups| (IdxCa::from_vec(PlSmallStr::EMPTY, groups.of_row.clone()).into_series(), false, true));
-    let mut by = Vec::from_iter(by_group);
-    for (key, options) in keys.iter().filter(|key| key.0.kind() != Kind::Null) {
-        check_order(key)?;
-        by.push((key.series()?, options.asc == Some(false), options.nulls_first != Some(true)));
-    }
-    // The position as the last key makes the order total.
-    by.push((IdxCa::from_vec(PlSmallStr::EMPTY, (0..rows as u32).collect()).into_series(), false, true));
-    let options = SortMultipleOptions::new()
-        .with_order_descending_multi(by.iter().map(|key| key.1))
-        .with_nulls_last_multi(by.iter().map(|key| key.2))
-        .with_multithreaded(rows > crate::parallel::CHUNK_ROWS);
-    let columns: Vec<_> =
-        by.into_iter().enumerate().map(|(at, key)| key.0.with_name(at.to_string().into()).into_column()).collect();
-    let (position, names) =
-        ((columns.len() - 1).to_string(), (0..columns.len()).map(|at| at.to_string()).collect::<Vec<_>>());
-    let sorted = polars::prelude::DataFrame::new(rows, columns)?.sort(names, options)?;
-    Ok(sorted.column(&position)?.idx()?.into_no_null_iter().collect())
 }
 
 /// Where a row stands in the sorted order.

@@ -11,7 +11,7 @@ pub fn write(table: &Table, as_lines: bool, out: &mut dyn Write) -> Result<()> {
     let keys = table.names().enumerate().map(key).collect::<serde_json::Result<Vec<_>>>()?;
     let format = |chunk: &Table, first_row: usize| {
         let texts = chunk.columns().iter().map(Column::texts).collect::<Result<Vec<_>>>()?;
-        let mut json = Vec::new();
+        let mut json = Vec::with_capacity(chunk.height() * keys.iter().map(|key| key.len() + 16).sum::<usize>());
         for row in 0..chunk.height() {
             json.extend(
                 if as_lines {
@@ -34,7 +34,7 @@ pub fn write(table: &Table, as_lines: bool, out: &mut dyn Write) -> Result<()> {
             }
             json.extend(if as_lines { "}\n" } else { "}" }.bytes());
         }
-        Ok(String::from_utf8(json).map_err(|error| error.to_string())?)
+        Ok(crate::grid::from_utf8(json).map_err(|error| error.to_string())?)
     };
     out.write_all(if as_lines { b"" } else { b"[" })?;
     in_order(table, format, &mut |text| Ok(out.write_all(text.as_bytes())?))?;

@@ -9,6 +9,7 @@ use std::io::Write;
 
 use eddy_spec::config::{Export, Format, Formulas};
 use polars::prelude::ParquetWriter;
+use rayon::prelude::*;
 
 pub(crate) use csv::csv_rows;
 
@@ -53,25 +54,45 @@ pub fn write(
         (Format::Json | Format::Jsonl, [(_, table)]) => json::write(table, format == Format::Jsonl, out),
         (Format::Xml, [(_, table)]) => markup::write_xml(table, out),
         (Format::Html, [(_, table)]) => markup::write_html(table, out),
-        (Format::Parquet, [(_, table)]) => Ok(ParquetWriter::new(out).finish(&mut table.to_frame()?).map(drop)?),
+        (Format::Parquet, [(_, table)]) => write_parquet(table, out),
         _ => bail!("only a workbook has sheets; export to .xlsx, or export each table on its own"),
     }
 }
 
-/// Formats a table's rows a chunk at a time, on every core, and hands the chunks on in order.
+/// A row group at a time, so that the table is never all in memory a second time.
+fn write_parquet(table: &Table, out: &mut (dyn Write + Send)) -> Result<()> {
+    const GROUP_ROWS: usize = 1 << 17;
+    let mut writer = ParquetWriter::new(out).batched(table.slice(0..0).to_frame()?.schema())?;
+    for start in (0..table.height()).step_by(GROUP_ROWS) {
+        let mut frame = table.slice(start..start + GROUP_ROWS).gathered().to_frame()?;
+        writer.write_batch(frame.rechunk_mut())?;
+    }
+    Ok(writer.finish().map(drop)?)
+}
+
+/// Formats a table's rows a block at a time, and hands the blocks on in order. `format` also gets the first row's number.
 fn in_order(
     table: &Table,
     format: impl Fn(&Table, usize) -> Result<String> + Sync,
     sink: &mut dyn FnMut(String) -> Result<()>,
 ) -> Result<()> {
-    const WAVE_ROWS: usize = 8 * crate::parallel::CHUNK_ROWS;
-    for start in (0..table.height()).step_by(WAVE_ROWS) {
-        let wave = table.slice(start..start + WAVE_ROWS);
-        for chunk in crate::parallel::in_chunks(wave.height(), |rows| {
-            format(&wave.slice(rows.clone()).gathered(), start + rows.start)
-        }) {
-            sink(chunk?)?;
-        }
+    /// So many stay in the processor's cache.
+    const BLOCK_CELLS: usize = 1 << 15;
+    const BLOCKS_A_THREAD: usize = 8;
+    let block_rows = (BLOCK_CELLS / table.columns().len().max(1)).max(256);
+    let starts = Vec::from_iter((0..table.height()).step_by(block_rows));
+    let block = |start: &usize| format(&table.slice(*start..start + block_rows).gathered(), *start);
+    if starts.len() <= 2 * BLOCKS_A_THREAD {
+        return starts.iter().try_for_each(|start| sink(block(start)?));
     }
-    Ok(())
+    // While one wave is handed on, the other threads format the next.
+    let mut ready = Vec::new();
+    for wave in starts.chunks(BLOCKS_A_THREAD * rayon::current_num_threads()) {
+        let before = std::mem::take(&mut ready);
+        rayon::in_place_scope(|threads| {
+            threads.spawn(|_| wave.par_iter().map(block).collect_into_vec(&mut ready));
+            before.into_iter().try_for_each(|block| sink(block?))
+        })?;
+    }
+    ready.into_iter().try_for_each(|block| sink(block?))
 }

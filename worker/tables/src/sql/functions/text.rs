@@ -7,14 +7,14 @@ use polars::prelude::{BooleanChunked, Int64Chunked, IntoSeries, StringChunked};
 
 use super::{Call, Definition, at};
 use crate::error::bail;
-use crate::{Column, Result};
+use crate::{Column, Result, parallel};
 
 /// The longest text that padding or repeating may make.
 const MAX_MADE: i64 = 1 << 20;
 
 pub(super) const FUNCTIONS: &[Definition] = &[
-    (&["lower"], 1, 1, |call| call.text(1, |text, _| Some(text[0].chars().map(lower).collect()))),
-    (&["upper"], 1, 1, |call| call.text(1, |text, _| Some(text[0].chars().map(upper).collect()))),
+    (&["lower"], 1, 1, |call| call.text(1, |text, _| Some(recased(&text[0], str::to_ascii_lowercase, lower)))),
+    (&["upper"], 1, 1, |call| call.text(1, |text, _| Some(recased(&text[0], str::to_ascii_uppercase, upper)))),
     (&["initcap"], 1, 1, |call| call.text(1, |text, _| Some(capitalize(&text[0])))),
     (&["reverse"], 1, 1, |call| call.text(1, |text, _| Some(text[0].chars().rev().collect()))),
     (&["length", "len", "char_length", "character_length"], 1, 1, |call| call.int(1, |text| text[0].chars().count())),
@@ -66,37 +66,52 @@ pub(super) const FUNCTIONS: &[Definition] = &[
 
 impl Call<'_> {
     /// Applies `work` to the first `count` arguments as text, in rows where none is null.
-    pub(super) fn over_text<T, C>(&self, count: usize, work: impl Fn(&[Cow<str>], usize) -> Option<T>) -> Result<Column>
+    pub(super) fn over_text<T, C>(
+        &self,
+        count: usize,
+        work: impl Fn(&[Cow<str>], usize) -> Option<T> + Sync,
+    ) -> Result<Column>
     where
         C: FromIterator<Option<T>> + IntoSeries,
     {
         let arguments = &self.arguments[..count.min(self.arguments.len())];
         let texts = arguments.iter().map(Column::texts).collect::<Result<Vec<_>>>()?;
-        let mut cells = Vec::with_capacity(count);
-        let results = (0..self.rows).map(|row| {
-            cells.clear();
-            for (texts, argument) in texts.iter().zip(arguments) {
-                cells.push(texts.get(at(argument.len(), row))?);
-            }
-            work(&cells, row)
-        });
-        Ok(Column::computed(results.collect::<C>()))
+        let in_chunk = |rows: std::ops::Range<usize>| {
+            let mut cells = Vec::with_capacity(count);
+            let results = rows.map(|row| {
+                cells.clear();
+                for (texts, argument) in texts.iter().zip(arguments) {
+                    cells.push(texts.get(at(argument.len(), row))?);
+                }
+                work(&cells, row)
+            });
+            Ok(results.collect::<C>().into_series())
+        };
+        Ok(Column::computed(parallel::series(self.rows, in_chunk)?))
     }
 
-    pub(super) fn text(&self, count: usize, work: impl Fn(&[Cow<str>], usize) -> Option<String>) -> Result<Column> {
+    pub(super) fn text(
+        &self,
+        count: usize,
+        work: impl Fn(&[Cow<str>], usize) -> Option<String> + Sync,
+    ) -> Result<Column> {
         self.over_text::<_, StringChunked>(count, work)
     }
 
-    fn int(&self, count: usize, work: impl Fn(&[Cow<str>]) -> usize) -> Result<Column> {
+    fn int(&self, count: usize, work: impl Fn(&[Cow<str>]) -> usize + Sync) -> Result<Column> {
         self.over_text::<_, Int64Chunked>(count, |text, _| Some(work(text) as i64))
     }
 
-    fn test(&self, work: impl Fn(&[Cow<str>]) -> bool) -> Result<Column> {
+    fn test(&self, work: impl Fn(&[Cow<str>]) -> bool + Sync) -> Result<Column> {
         self.over_text::<_, BooleanChunked>(2, |text, _| Some(work(text)))
     }
 }
 
 /// Letter by letter, so that the length never changes.
+fn recased(text: &str, ascii: fn(&str) -> String, letter: fn(char) -> char) -> String {
+    if text.is_ascii() { ascii(text) } else { text.chars().map(letter).collect() }
+}
+
 fn lower(letter: char) -> char {
     letter.to_lowercase().next().unwrap_or(letter)
 }
@@ -115,12 +130,12 @@ fn capitalize(text: &str) -> String {
 
 /// Unlike `||`, these leave nulls out.
 fn join(call: &Call, has_separator: bool) -> Result<Column> {
-    let skipped = usize::from(has_separator);
-    let texts = call.arguments.iter().map(Column::texts).collect::<Result<Vec<_>>>()?;
+    let (skipped, arguments) = (usize::from(has_separator), call.arguments);
+    let texts = arguments.iter().map(Column::texts).collect::<Result<Vec<_>>>()?;
     call.text(skipped, |separator, row| {
         let parts = texts
             .iter()
-            .zip(call.arguments)
+            .zip(arguments)
             .skip(skipped)
             .filter_map(|(texts, argument)| texts.get(at(argument.len(), row)));
         Some(parts.collect::<Vec<_>>().join(separator.first().map_or("", |separator| separator)))
@@ -128,18 +143,20 @@ fn join(call: &Call, has_separator: bool) -> Result<Column> {
 }
 
 fn trim(call: &Call) -> Result<Column> {
+    let name = call.name;
     call.text(2, |text, _| {
         let is_trimmed = |c: char| text.get(1).map_or(c == ' ', |set| set.contains(c));
-        let from_start = if call.name == "rtrim" { &text[0] } else { text[0].trim_start_matches(is_trimmed) };
-        Some(if call.name == "ltrim" { from_start } else { from_start.trim_end_matches(is_trimmed) }.into())
+        let from_start = if name == "rtrim" { &text[0] } else { text[0].trim_start_matches(is_trimmed) };
+        Some(if name == "ltrim" { from_start } else { from_start.trim_end_matches(is_trimmed) }.into())
     })
 }
 
 fn part(call: &Call) -> Result<Column> {
+    let name = call.name;
     let (numbers, counts) = (call.ints(1, 1)?, call.ints(2, i64::MAX)?);
     call.text(1, |text, row| {
         let (number, length) = (numbers(row)?, || text[0].chars().count() as i64);
-        let (start, end) = match call.name {
+        let (start, end) = match name {
             "left" => (0, if number < 0 { length() + number } else { number }),
             "right" => (if number < 0 { number.saturating_neg() } else { length() - number }, i64::MAX),
             _ => (number.saturating_sub(1), number.saturating_sub(1).saturating_add(counts(row)?)),
@@ -158,12 +175,12 @@ fn lengths(call: &Call) -> Result<impl Fn(usize) -> Option<usize> + use<>> {
 }
 
 fn pad(call: &Call) -> Result<Column> {
-    let widths = lengths(call)?;
+    let (name, widths) = (call.name, lengths(call)?);
     let filler = if call.arguments.len() == 3 { call.constant(2)? } else { " ".into() };
     let filler = Some(filler.to_string()).filter(|_| !filler.is_null());
     call.text(1, |text, row| {
         let kept: String = text[0].chars().take(widths(row)?).collect();
         let padding: String = filler.as_ref()?.chars().cycle().take(widths(row)? - kept.chars().count()).collect();
-        Some(if call.name == "lpad" { padding + &kept } else { kept + &padding })
+        Some(if name == "lpad" { padding + &kept } else { kept + &padding })
     })
 }
