@@ -114,6 +114,14 @@ def test_working_folder_is_not_on_the_path(flow):
     assert flow.rows(flow.csv("day\n2027-01-31\n"), step) == [{"day": "2027-01-31"}]
 
 
+@pytest.mark.parametrize("change", ["sys.modules['_json'] = None", "del _json.make_scanner"])
+def test_interpreter_with_other_internals(flow, change):
+    flow.project.write("site/sitecustomize.py", f"import sys, _json\n{change}\n")
+    code = "import sys\ndef run(context, rows): return {'rows': rows, 'is_set_up': 'sitecustomize' in sys.modules}"
+    step = flow.python(code, env={"PYTHONPATH": "site"})
+    assert flow.value(flow.csv("n,word\n1,Grüße\n"), step) == {"rows": [{"n": 1, "word": "Grüße"}], "is_set_up": True}
+
+
 def test_traceback_points_into_the_file(flow):
     flow.python("def share(n):\n    return 1 / n\n", "sums.py")
     error = flow.error(flow.python("import sums\n\ndef run(context):\n    sums.share(0)\n"))

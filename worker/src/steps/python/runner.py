@@ -14,9 +14,6 @@ import sys
 if sys.path[:1] == [""]:
     del sys.path[0]
 
-# `json` itself brings `re`, which takes longer to import than all else here takes to run.
-import _json
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
@@ -32,12 +29,24 @@ class OutputError(Exception):
 
 
 class Decoding:
-    strict, object_hook, object_pairs_hook = True, None, None
+    strict, object_hook, object_pairs_hook, array_hook = True, None, None, None
     parse_int, parse_float, parse_constant = int, float, float
 
 
-scan = _json.make_scanner(Decoding)  # type: ignore[arg-type]
-encode = _json.make_encoder(None, str, _json.encode_basestring_ascii, None, ":", ",", False, False, True)
+scan: Any
+encode: Any
+try:
+    # `json` itself brings `re`, which takes longer to import than all else here takes to run.
+    import _json
+
+    scan = _json.make_scanner(Decoding)  # type: ignore[arg-type]
+    encode = _json.make_encoder(None, str, _json.encode_basestring_ascii, None, ":", ",", False, False, True)
+    quoted = _json.encode_basestring
+except (ImportError, AttributeError, TypeError):
+    # `_json` is private to CPython, and any version may change it.
+    import json
+
+    scan, encode, quoted = json.JSONDecoder().raw_decode, json.JSONEncoder().iterencode, json.encoder.encode_basestring
 
 
 def from_json(text: str) -> Any:
@@ -77,16 +86,14 @@ def untagged(cell: str | None) -> Any:
 def as_json(value: object) -> str:
     """Decimals keep their digits."""
     if isinstance(value, dict):
-        return (
-            "{" + ",".join(f"{_json.encode_basestring(str(key))}:{as_json(item)}" for key, item in value.items()) + "}"
-        )
+        return "{" + ",".join(f"{quoted(str(key))}:{as_json(item)}" for key, item in value.items()) + "}"
     if isinstance(value, (list, tuple, set)):
         return "[" + ",".join(map(as_json, value)) + "]"
     cell = tagged(value)
     if cell is None:
         return "null"
     is_finite = cell[-1].isdigit()
-    return cell[1:] if cell[0] in "bj" or (cell[0] in "idf" and is_finite) else _json.encode_basestring(cell[1:])
+    return cell[1:] if cell[0] in "bj" or (cell[0] in "idf" and is_finite) else quoted(cell[1:])
 
 
 def tagged(value: Any) -> str | None:
