@@ -93,6 +93,9 @@ SAVED_FORMS = {
     "document.sql": f"/*\n---\n{HEADER}---\n*/\nDELETE FROM stock",
     "braces.sql": SQL_FILE.replace("the stock.", "the {{ stock's {% rows"),
     "glob.sql": SQL_FILE.replace("the stock.", "what in/*.csv filled."),
+    "note.sql": "-- tasks/note.sql\n" + SQL_FILE.replace("the stock.", "what in/*.csv filled."),
+    "licence.sql": f"/* © Harbour */\n\n-- A note.\n\n{prefixed('-- ', HEADER)}DELETE FROM stock",
+    "licence.py": f'"""© Harbour"""\n  # A note.\n{PYTHON_FILE}',
     "script.py": f"#!/usr/bin/env python3\n# coding: utf-8\n\nr'''{PYTHON_HEADER}'''\n{EMPTYING}",
 }
 
@@ -117,6 +120,8 @@ def test_file_as_people_save_it(flow, sqlite, task, name):
         ("t.sql", "DELETE FROM stock", 1, "header"),
         ("t.sql", f"/*\n{HEADER}*/\n", 1, "no SQL"),
         ("t.py", EMPTYING, 1, "header"),
+        ("t.py", f"async {EMPTYING}", 1, "header"),
+        ("t.sql", "-- Grüße.\n" + SQL_FILE.replace("type: sql", "type: slq"), 3, "`sql`"),
         ("t.sql", SQL_FILE + "SELECT '{{1,2},{3,4}}'", 7, "template"),
     ],
 )

@@ -3,7 +3,7 @@
 use super::Compiler;
 use super::block::Context;
 use super::connections::Purpose;
-use super::task_header::without_header;
+use super::task_header::with_inert_header;
 use crate::config::{Query, TableCheck, Transaction, WriteMode, WriteTable};
 use crate::{Access, BoundSql, Dialect, Name, Span, Sql, TableSource};
 
@@ -16,7 +16,7 @@ impl Compiler<'_> {
     }
 
     fn sql_file(&mut self, path: &Name, dialect: Dialect) -> Option<Sql> {
-        let (text, whole) = self.compile_file(path, |text, span| Ok((without_header(text), span)))?;
+        let (text, whole) = self.compile_file(path, |text, span| Ok((with_inert_header(text), span)))?;
         Sql::new(&text, whole, dialect).map_err(|(at, error)| self.error(Span::new(whole.file, at..at), error)).ok()
     }
 

@@ -80,15 +80,9 @@ impl Compiler<'_> {
     fn header(&mut self, file: &Name) -> Option<Node> {
         let (text, whole) = self.compile_file(file, |text, span| Ok((text.to_owned(), span)))?;
         let (is_python, name) = (is_python(file), file.rsplit('/').next().unwrap_or_default());
-        let has_key = |yaml: &String| {
-            yaml.lines().any(|line| ["type:", "inputs:"].iter().any(|key| line.trim_start().starts_with(key)))
-        };
-        let Some(yaml) = task_header(&text, is_python).filter(has_key) else {
-            if !is_python
-                || (text.lines().any(|line| line.starts_with("def run("))
-                    && !name.starts_with('_')
-                    && !name.starts_with("test_"))
-            {
+        let Some(yaml) = task_header(&text, is_python) else {
+            let defines_run = text.lines().any(|line| line.trim_start_matches("async ").starts_with("def run("));
+            if !is_python || (defines_run && !name.starts_with('_') && !name.starts_with("test_")) {
                 let (place, other) =
                     if is_python { ("a docstring", ", or start a helper's name with `_`") } else { ("a comment", "") };
                 self.error(
