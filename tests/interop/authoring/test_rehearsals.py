@@ -137,6 +137,13 @@ def test_a_dry_run_says_what_it_skipped(busy):
         assert any(step in line and "dry run" in line for line in lines), step
 
 
+def test_only_a_real_run_says_that_mail_was_sent(busy):
+    done = busy.eddy("fire", "done", "-p", "count=4", "--dry-run")
+    assert "1 would be sent" in done.stdout + done.stderr
+    done = busy.eddy("fire", "done", "-p", "count=4")
+    assert "1 sent" in done.stdout + done.stderr
+
+
 def test_a_dry_fire_knows_what_was_sent_before(busy):
     assert subjects(dry_run(busy, "fire", "done", "-p", "count=4")) == ["4 seen"]
     busy.eddy("fire", "done", "-p", "count=5")

@@ -85,13 +85,13 @@ pub fn email(step: &Email, context: &Context) -> Result<Output> {
         .map_or_else(|| context.frame.slot(context.step.input), |rows| Slot::Ready(with_results(rows, step, &sent)));
     Ok(Output {
         tables: vec![(MAIN, slot)],
-        note: Some(summary(&sent)),
+        note: Some(summary(&sent, context.run.job.rehearsal.is_some())),
         error: failures(&sent, step),
         ..Output::default()
     })
 }
 
-fn summary(sent: &[Vec<Receipt>]) -> String {
+fn summary(sent: &[Vec<Receipt>], is_rehearsal: bool) -> String {
     let count =
         |fate, is_repeat| sent.iter().flatten().filter(|one| (one.fate, one.is_repeat) == (fate, is_repeat)).count();
     let others = [
@@ -100,7 +100,8 @@ fn summary(sent: &[Vec<Receipt>]) -> String {
         (count(Fate::Unknown, false) + count(Fate::Unknown, true), "unknown"),
     ];
     let others = others.into_iter().filter(|other| other.0 > 0).map(|(count, what)| format!(", {count} {what}"));
-    format!("{} sent{}", count(Fate::Sent, false), others.collect::<String>())
+    let verb = if is_rehearsal { "would be sent" } else { "sent" };
+    format!("{} {verb}{}", count(Fate::Sent, false), others.collect::<String>())
 }
 
 fn failures(sent: &[Vec<Receipt>], step: &Email) -> Option<String> {
