@@ -125,7 +125,11 @@ pub enum Address {
 }
 
 impl Address {
-    pub fn of(project: &Project, name: &str) -> std::result::Result<Self, String> {
+    pub fn of(project: &Project, name: &str) -> Result<Self> {
+        Ok(Self::resolve(project, name).map_err(|error| format!("connection `{name}`: {error}"))?)
+    }
+
+    fn resolve(project: &Project, name: &str) -> std::result::Result<Self, String> {
         let settings = Settings(project);
         let postgres = |config: &Postgres| Ok(Self::Postgres(Box::new(postgres::Address::new(config, &settings)?)));
         match &project.connections[name] {
@@ -146,20 +150,15 @@ impl Address {
     }
 }
 
-enum Source {
-    Postgres(std::sync::Arc<postgres::Pool>),
-    Sqlite(PathBuf),
-}
-
 impl Connections {
     pub fn open(&self, project: &Project, name: &str, patience: Patience) -> Result<Box<dyn Session>> {
-        let source = self.shared(project, name, |settings| match Address::of(project, name)? {
-            Address::Postgres(address) => Ok(Source::Postgres(postgres::Pool::new(*address, settings)?.into())),
-            Address::Sqlite(path) => Ok(Source::Sqlite(path)),
-        })?;
-        let session = match &*source {
-            Source::Postgres(pool) => pool.take(patience)?.map(|session| Box::new(session) as Box<dyn Session>),
-            Source::Sqlite(path) => sqlite::Sqlite::open(path).map(|session| Box::new(session) as _),
+        let session = match Address::of(project, name)? {
+            Address::Postgres(address) => {
+                // Each session holds its pool, which is therefore not replaced while any is open.
+                let pool = self.shared(project, name, |settings| postgres::Pool::new(*address, settings))?;
+                pool.take(patience)?.map(|session| Box::new(session) as Box<dyn Session>)
+            }
+            Address::Sqlite(path) => sqlite::Sqlite::open(&path).map(|session| Box::new(session) as Box<dyn Session>),
         };
         session.map_err(|error| {
             self.forget(project, name);

@@ -25,7 +25,7 @@ use crate::halt::Result;
 pub use trial::test_connection;
 
 const NAP: Duration = Duration::from_millis(50);
-/// After this long an account is made anew, and so takes up a secret that has changed.
+/// After this long an account that is not in use is made anew, and so takes up a secret that has changed.
 const LIFETIME: Duration = Duration::from_secs(60);
 
 /// Steps run on plain threads, which wait here for network clients.

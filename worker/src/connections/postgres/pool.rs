@@ -83,9 +83,12 @@ impl Pool {
         let reset = async { tokio::time::timeout(Duration::from_secs(2), link.client.batch_execute(RESET)).await };
         if matches!(RUNTIME.block_on(reset), Ok(Ok(()))) && may_be_used_again {
             self.idle.lock().push((link, Instant::now()));
+            let pool = Arc::downgrade(&self);
             RUNTIME.spawn(async move {
                 tokio::time::sleep(MAX_IDLE).await;
-                self.idle.lock().retain(|idle| idle.1.elapsed() < MAX_IDLE);
+                if let Some(pool) = pool.upgrade() {
+                    pool.idle.lock().retain(|idle| idle.1.elapsed() < MAX_IDLE);
+                }
             });
         }
     }

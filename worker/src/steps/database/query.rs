@@ -33,7 +33,7 @@ pub fn query(step: &Query, name: &str, context: &Context) -> Result<Output> {
             outputs::check(&step.outputs, &jobs, context).map(|()| reply)?
         }
         None => {
-            let address = Address::of(project, name).map_err(|error| format!("connection `{name}`: {error}"))?;
+            let address = Address::of(project, name)?;
             let statements = bound.statements(if matches!(address, Address::Sqlite(_)) {
                 Dialect::Standard
             } else {

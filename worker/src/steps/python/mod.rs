@@ -52,11 +52,7 @@ pub fn python(step: &Python, context: &Context) -> Result<Output> {
     for name in &step.parameters {
         env.insert(name.clone(), Settings(project).required(name, &Setting::of_variable(name))?);
     }
-    let address = step
-        .connection
-        .as_ref()
-        .map(|name| Address::of(project, name).map_err(|error| format!("connection `{name}`: {error}")));
-    let address = address.transpose()?;
+    let address = step.connection.as_ref().map(|name| Address::of(project, name)).transpose()?;
     let mut request = json!({
         "path": project.dir.join(&*step.file),
         "source": step.source,
