@@ -1,10 +1,10 @@
-"""What commands and Python print: streamed, capped, and without secrets."""
+"""What commands, Python and PostgreSQL print: streamed, capped, and without secrets."""
 
 import base64
 import json
 
 import pytest
-from flows import sql
+from flows import sql, transaction
 from postgres_server import PASSWORD
 from scripted_web import Answer
 from serving import until
@@ -21,6 +21,26 @@ def test_lines_show_while_the_step_runs(flow, serve, kind):
     until(lambda: all(word in json.dumps(server.get("runs/1/logs")) for word in ["hauled", "aside"]))
     server.kill()
     assert any("haul " in line and "hauled" in line for line in flow.logs().replace(":", " ").splitlines())
+
+
+def notice(text, then=""):
+    return f"DO $$ BEGIN RAISE NOTICE '{text}'; {then} END $$"
+
+
+def test_notices_of_postgres_are_logged_under_their_step(flow, postgres):
+    flow.error(
+        sql(notice(f"moored {PASSWORD}")) | {"id": "first"},
+        transaction(sql(notice("loaded")) | {"id": "inner"}),
+        sql(notice("sinking", then="PERFORM 1 / 0;")) | {"id": "last"},
+    )
+    lines = [line for line in flow.logs().splitlines() if "NOTICE" in line or "WARNING" in line]
+    expected = [("first", "NOTICE: moored ***"), ("inner", "NOTICE: loaded"), ("last", "NOTICE: sinking")]
+    assert all(step in line and text in line for line, (step, text) in zip(lines, expected, strict=True))
+
+
+def test_notices_on_the_connection_of_python_are_logged(flow, postgres):
+    flow.run(flow.python(f"def run(context): context['conn'].execute({notice('hauled')!r})", connection="db"))
+    assert "NOTICE: hauled" in flow.logs()
 
 
 def test_log_keeps_order_and_odd_bytes(flow):

@@ -47,6 +47,11 @@ pub trait Session: Queries + Send {
     fn type_for(&self, column: &Column) -> String;
     /// `target` lists the columns of `rows`, in their order.
     fn load(&self, target: &Target, rows: &Table, patience: Patience) -> Result<()>;
+
+    /// The lines that the database has sent since the last call, as `RAISE NOTICE` does.
+    fn take_notices(&self) -> String {
+        String::new()
+    }
 }
 
 #[derive(Clone)]

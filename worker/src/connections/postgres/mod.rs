@@ -68,8 +68,12 @@ fn describe(error: &Error, line: Option<usize>) -> String {
 }
 
 impl Postgres {
+    fn link(&self) -> &pool::Link {
+        &self.held.as_ref().expect("it is held until it is dropped").0
+    }
+
     fn client(&self) -> &Client {
-        &self.held.as_ref().expect("it is held until it is dropped").0.client
+        &self.link().client
     }
 
     /// Where patience ends, so does the work on the server.
@@ -240,6 +244,10 @@ impl Session for Postgres {
     fn has_written(&self, patience: Patience) -> Result<bool> {
         let reply = self.command("SELECT 1 WHERE txid_current_if_assigned() IS NOT NULL", patience)?;
         Ok(reply.table.is_some_and(|table| table.height() > 0))
+    }
+
+    fn take_notices(&self) -> String {
+        std::mem::take(&mut *self.link().notices.lock())
     }
 
     fn type_for(&self, column: &Column) -> String {

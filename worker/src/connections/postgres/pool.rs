@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::AbortHandle;
-use tokio_postgres::Client;
+use tokio_postgres::error::DbError;
+use tokio_postgres::{AsyncMessage, Client};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{Address, Postgres};
@@ -14,6 +15,7 @@ use crate::connections::{Patience, RUNTIME, Settings, explain, wait};
 use crate::halt::Result;
 
 const MAX_IDLE: Duration = Duration::from_secs(30);
+const MAX_NOTICE_BYTES: usize = 1 << 20;
 /// `DISCARD ALL`, but for the client's own prepared statements.
 const RESET: &str = "ROLLBACK; CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ALL; UNLISTEN *; SELECT \
                      pg_advisory_unlock_all(); DISCARD TEMP; DISCARD SEQUENCES";
@@ -32,7 +34,18 @@ pub struct Pool {
 
 pub(super) struct Link {
     pub client: Client,
+    /// What the server has said besides its replies, as lines.
+    pub notices: Arc<Mutex<String>>,
     task: AbortHandle,
+}
+
+fn add_notice(notices: &mut String, notice: &DbError) {
+    if notices.len() < MAX_NOTICE_BYTES {
+        notices.push_str(&format!("{}: {}\n", notice.severity(), notice.message()));
+        if notices.len() >= MAX_NOTICE_BYTES {
+            notices.push_str("further notices of this step are left out\n");
+        }
+    }
 }
 
 impl Drop for Link {
@@ -63,6 +76,8 @@ impl Pool {
                 false => "check `url`",
             };
             let link = link.map_err(|error| explain(&error)).map_err(|error| format!("{error}; {}", remedy(&error)))?;
+            // These are an earlier step's, or come from the reset.
+            link.notices.lock().clear();
             Ok(Postgres { held: Some((link, permit)), pool: self.clone(), is_spoilt: false.into() })
         })
     }
@@ -73,8 +88,17 @@ impl Pool {
                 return Ok(link);
             }
         }
-        let (client, connection) = self.address.config.connect(self.tls.clone()).await?;
-        let link = Link { client, task: RUNTIME.spawn(connection).abort_handle() };
+        let (client, mut connection) = self.address.config.connect(self.tls.clone()).await?;
+        let notices = Arc::new(Mutex::new(String::new()));
+        let heard = notices.clone();
+        let task = RUNTIME.spawn(async move {
+            while let Some(Ok(message)) = std::future::poll_fn(|waker| connection.poll_message(waker)).await {
+                if let AsyncMessage::Notice(notice) = message {
+                    add_notice(&mut heard.lock(), &notice);
+                }
+            }
+        });
+        let link = Link { client, notices, task: task.abort_handle() };
         link.client.batch_execute(&self.set_up).await?;
         Ok(link)
     }

@@ -55,6 +55,7 @@ fn atomically<T>(context: &Context, name: &str, kind: Work, work: impl FnOnce(&D
                 .is_err();
         }
         let released = open.session.command("RELEASE eddy_step", patience);
+        open.log_notices(context);
         return result.and_then(|result| released.map(|_| result));
     }
     context.refuse_repeat()?;
@@ -78,21 +79,37 @@ fn atomically<T>(context: &Context, name: &str, kind: Work, work: impl FnOnce(&D
         session.command("SET TRANSACTION READ ONLY", patience)?;
     }
     let open = Database { name: name.into(), session, is_rolled_back: Mutex::default() };
-    let result = work(&open)?;
-    if *open.is_rolled_back.lock() {
-        return Err(ROLLED_BACK.to_owned().into());
-    }
-    if kind == Work::Reads && open.session.has_written(patience)? {
-        context.begin_effect()?;
-    }
-    if kind != Work::StandsAlone {
+    let result = work(&open).and_then(|result| open.commit(kind, context).map(|()| result));
+    open.log_notices(context);
+    result
+}
+
+impl Database {
+    fn commit(&self, kind: Work, context: &Context) -> Result<()> {
+        let patience = &|| context.may_go_on();
+        if *self.is_rolled_back.lock() {
+            return Err(ROLLED_BACK.to_owned().into());
+        }
+        if kind == Work::StandsAlone {
+            return Ok(());
+        }
+        if kind == Work::Reads && self.session.has_written(patience)? {
+            context.begin_effect()?;
+        }
         context.may_go_on()?;
         context.run.host.sync()?;
-        open.session
+        self.session
             .commit(patience)?
-            .map_err(|error| context.unknown_outcome(&format!("the commit got no answer ({error})")))?;
+            .map_err(|error| context.unknown_outcome(&format!("the commit got no answer ({error})")))
     }
-    Ok(result)
+
+    fn log_notices(&self, context: &Context) {
+        let notices = self.session.take_notices();
+        if !notices.is_empty() {
+            let lines = context.run.project().mask(&notices).lines().map(String::from).collect();
+            context.run.host.log(&context.step.id, lines);
+        }
+    }
 }
 
 pub fn transaction<'a>(step: &'a Transaction, context: &'a Context<'a>) -> Result<Output> {

@@ -281,6 +281,7 @@ def open_postgres(database: dict[str, Any]) -> tuple[Any, Callable[[], object]]:
         # So that the server gives up a query once this process is killed.
         conn.execute("SET client_connection_check_interval = 500")
     conn.autocommit = False
+    conn.add_notice_handler(lambda notice: print(f"{notice.severity}: {notice.message_primary}", file=sys.stderr))
     # A held cursor's query runs at the commit. This one fails, so no commit succeeds until it is closed.
     refusal = "current_setting('eddy commits after its checks, so remove the COMMIT')"
     conn.execute(f"DECLARE eddy_guard CURSOR WITH HOLD FOR SELECT {refusal}; SAVEPOINT eddy_task")
