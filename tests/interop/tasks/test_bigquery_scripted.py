@@ -58,6 +58,11 @@ def jobs(account, web):
     return web.answers(Jobs()).script[0]
 
 
+def test_dry_run_finds_a_write_behind_an_escaped_quote(flow, web, jobs):
+    flow.define(sql(r"SELECT 'it\'s'; DELETE FROM numbers WHERE true")).eddy("run", "work", "--dry-run")
+    assert web.requests == []
+
+
 def test_request(flow, web, account, jobs):
     account(location=REGION, dataset="shop", max_bytes_billed=10**9)
     params = {"price": param("decimal", "10.50"), "at": param("datetime", "2027-01-31T09:30:00Z")}

@@ -3,7 +3,7 @@
 use eddy_events::{Record, Value};
 use eddy_spec::config::{Action, Format, Formulas};
 use eddy_spec::rehearsal::{Preview, Rehearsal};
-use eddy_spec::{Dialect, MAIN, Statement};
+use eddy_spec::{MAIN, Statement};
 use eddy_tables::{ReadOptions, Table, WriteOptions};
 
 use super::{database, tables};
@@ -55,9 +55,10 @@ pub fn preview(table: &Table) -> Preview {
 pub fn stand_in(rehearsal: &Rehearsal, context: &Context) -> Result<Option<Output>> {
     let (step, workflow) = (context.step, &context.setting.params.workflow.name);
     let (is_outside, only_reads) = match &step.action {
-        Action::Sql(query) if query.connection.is_some() => {
+        Action::Sql(query) if let Some(name) = &query.connection => {
+            let dialect = context.run.project().connections[&name.text].dialect();
             let bound = query.query.as_ref().map(|query| query.bind(context)).transpose()?.unwrap_or_default();
-            let reads = bound.statements(Dialect::Postgres).is_ok_and(|all| all.iter().all(Statement::only_reads));
+            let reads = bound.statements(dialect).is_ok_and(|all| all.iter().all(Statement::only_reads));
             (true, reads && query.into_table.is_none() && query.outputs.is_empty())
         }
         Action::Http(http) => (true, http.only_reads()),

@@ -174,11 +174,7 @@ impl Compiler<'_> {
         }
         access.connections.insert(name.text.clone());
         let found = find(&self.connections, "connection", name, &mut self.problems);
-        let dialect = match found {
-            Some(Connection::BigQuery(_)) => Dialect::BigQuery,
-            Some(Connection::Sqlite(_)) => Dialect::Standard,
-            _ => Dialect::Postgres,
-        };
+        let dialect = found.map_or(Dialect::Postgres, Connection::dialect);
         if found.is_some_and(|connection| !purpose.suits(connection)) {
             let reason = if dialect == Dialect::BigQuery && purpose == Purpose::Transactions {
                 "is BigQuery, which has no rollback and takes `sql` steps only"

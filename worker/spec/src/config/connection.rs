@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Duration, Setting};
+use crate::Dialect;
 
 /// Names both a variable and, where no connection has the name, the database that it gives.
 pub const DATABASE_URL: &str = "DATABASE_URL";
@@ -24,6 +25,17 @@ pub enum Connection {
     /// The database in `DATABASE_URL`.
     #[schemars(skip)]
     FromEnvironment,
+}
+
+impl Connection {
+    /// How its SQL is read. `DATABASE_URL` is not known before a run, and counts as PostgreSQL.
+    pub fn dialect(&self) -> Dialect {
+        match self {
+            Self::BigQuery(_) => Dialect::BigQuery,
+            Self::Sqlite(_) => Dialect::Standard,
+            _ => Dialect::Postgres,
+        }
+    }
 }
 
 /// A mail account.
