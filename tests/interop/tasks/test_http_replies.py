@@ -156,3 +156,11 @@ def test_endless_paging_fails(flow, web, get):
 )
 def test_size_limit(flow, get, reply):
     assert "max_bytes" in flow.error(get(reply, next={"param": "page"}, max_bytes=1000))
+
+
+def test_size_limit_holds_for_a_page_that_grows_when_decoded(flow, get):
+    def page(request):
+        rows = f'[{{"page": {request.query.get("page", 1)}, "word": "{"ü" * 600}"}}]'
+        return Answer(200, rows.encode("latin-1"), {"Content-Type": "application/json; charset=iso-8859-1"})
+
+    assert "max_bytes" in flow.error(get(page, next={"param": "page"}, max_bytes=1000, max_pages=5))

@@ -29,7 +29,8 @@ pub fn http(step: &Http, context: &Context) -> Result<Output> {
     let (mut allowance, mut rows) = (step.max_bytes.unwrap_or(DEFAULT_MAX_BYTES), None::<String>);
     let reply = loop {
         let (reply, from) = request.send(&url, allowance)?;
-        allowance -= reply.body.len();
+        // A body may have grown by being turned into UTF-8.
+        allowance = allowance.saturating_sub(reply.body.len());
         if let Some(format) =
             other_format(&reply).filter(|_| step.only_reads() && step.next.is_none() && step.rows_at.is_none())
         {
