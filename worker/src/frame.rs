@@ -1,5 +1,6 @@
 //! Runs one list of steps as a graph: a workflow's, or one iteration's.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 
@@ -198,9 +199,9 @@ impl<'a> Frame<'a> {
 
     fn run_side_by_side(&self) -> Result<()> {
         let mut unstarted: Vec<usize> = (0..self.block.steps.len()).collect();
-        let (sender, ended) = mpsc::channel();
+        let (sender, ended) = mpsc::channel::<std::thread::Result<Result<()>>>();
         std::thread::scope(|threads| {
-            let (mut running, mut halt) = (0, None);
+            let (mut running, mut halt) = (0, None::<Halt>);
             loop {
                 // A wait holds up only the steps that need it.
                 let may_start = matches!(halt, None | Some(Halt::Waiting(_)));
@@ -209,10 +210,9 @@ impl<'a> Frame<'a> {
                 };
                 for at in unstarted.extract_if(.., is_ready) {
                     let sender = sender.clone();
-                    let thread = std::thread::Builder::new()
-                        .stack_size(STACK_BYTES)
-                        .spawn_scoped(threads, move || sender.send(self.run_step(at)));
-                    match thread {
+                    // A panic is passed on too, or the loop would wait for this step for ever.
+                    let work = move || drop(sender.send(catch_unwind(AssertUnwindSafe(|| self.run_step(at)))));
+                    match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(threads, work) {
                         Ok(_) => running += 1,
                         Err(error) => {
                             halt = halt.max(Some(
@@ -224,7 +224,10 @@ impl<'a> Frame<'a> {
                 if running == 0 {
                     return halt.map_or(Ok(()), Err);
                 }
-                halt = halt.max(ended.recv().unwrap_or(Err(Halt::Interrupted)).err());
+                match ended.recv().expect("a sender is held here") {
+                    Ok(end) => halt = halt.max(end.err()),
+                    Err(panic) => resume_unwind(panic),
+                }
                 running -= 1;
             }
         })
