@@ -16,7 +16,8 @@ impl Compiler<'_> {
     }
 
     fn sql_file(&mut self, path: &Name, dialect: Dialect) -> Option<Sql> {
-        let (text, whole) = self.compile_file(path, |text, span| Ok((with_inert_header(text), span)))?;
+        let (text, whole) = self.read_file(path)?;
+        let text = with_inert_header(&text);
         Sql::new(&text, whole, dialect).map_err(|(at, error)| self.error(Span::new(whole.file, at..at), error)).ok()
     }
 

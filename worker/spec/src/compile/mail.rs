@@ -39,7 +39,8 @@ impl Compiler<'_> {
         if body.is_some() {
             return self.error(path.span, format!("the body is given twice; keep `{key}` or `{key}_file`"));
         }
-        *body = self.compile_file(path, Template::of_text);
+        let Some((text, whole)) = self.read_file(path) else { return };
+        *body = Template::of_text(&text, whole).map_err(|error| self.error(path.span, error)).ok();
     }
 
     fn check_attachment(&mut self, file: &Attachment, is_per_row: bool, span: Span, context: &Context) {

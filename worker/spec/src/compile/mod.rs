@@ -204,19 +204,24 @@ impl Compiler<'_> {
         yaml::read(node, &mut self.problems)
     }
 
-    /// Compiles a file that a step names, such as a query or a mail's body.
-    fn compile_file<T>(&mut self, path: &Name, compile: impl Fn(&str, Span) -> Result<T, String>) -> Option<T> {
-        let text = (self.loader.read(path)).map_err(|error| {
-            let remedy = if error.kind() == std::io::ErrorKind::InvalidData {
-                "save it as UTF-8"
-            } else {
-                "paths start at the project's folder"
-            };
-            format!("cannot read {path}: {error}; {remedy}")
-        });
+    /// The text of a file that a step names, such as a query or a mail's body, and its whole span.
+    fn read_file(&mut self, path: &Name) -> Option<(String, Span)> {
+        let read = self.loader.read(path);
         self.sections.note_path(path, &self.loader);
-        let compiled = text.and_then(|(file, text)| compile(&text, Span::new(file, 0..text.len())));
-        compiled.map_err(|error| self.error(path.span, error)).ok()
+        match read {
+            Ok((file, text)) => {
+                let whole = Span::new(file, 0..text.len());
+                Some((text, whole))
+            }
+            Err(error) => {
+                let remedy = match error.kind() {
+                    std::io::ErrorKind::InvalidData => "save it as UTF-8",
+                    _ => "paths start at the project's folder",
+                };
+                self.error(path.span, format!("cannot read {path}: {error}; {remedy}"));
+                None
+            }
+        }
     }
 
     fn each<T>(&mut self, section: &str, compile: impl Fn(&mut Self, &Name, &Node) -> Option<T>) -> Declared<T> {

@@ -24,7 +24,7 @@ impl Compiler<'_> {
 
     pub(super) fn check_python(&mut self, python: &mut Python, span: Span, access: &mut Access) {
         self.check_env(&python.env);
-        python.source = self.compile_file(&python.file, |text, _| Ok(text.to_owned())).unwrap_or_default();
+        python.source = self.read_file(&python.file).map(|(text, _)| text).unwrap_or_default();
         python.takes_rows = may_take_rows(&python.source);
         python.interpreter = python.interpreter.take().or(self.sections.defaults.python.clone());
         if python.connection.is_some() {

@@ -46,7 +46,7 @@ impl Compiler<'_> {
         for (name, _) in self.sections.items("step_types").clone() {
             let Some(Some(written)) = self.step_types.get(&name.text).cloned() else { continue };
             self.expand(&name, &written, Use { task: None, outputs: Vec::new(), is_trial: true });
-            written.python.inspect(|file| _ = self.compile_file(file, |_, _| Ok(())));
+            written.python.inspect(|file| _ = self.read_file(file));
         }
     }
 
@@ -85,7 +85,7 @@ impl Compiler<'_> {
             access.include(&step.workflow.as_ref()?.body.access);
             return None;
         };
-        let text = step.task.as_ref().and_then(|task| self.compile_file(task, |text, _| Ok(text.to_owned())));
+        let text = step.task.as_ref().and_then(|task| self.read_file(task)).map(|(text, _)| text);
         Some(Python {
             file,
             env: IndexMap::new(),
@@ -103,7 +103,7 @@ impl Compiler<'_> {
     fn expand(&mut self, name: &Name, written: &StepType, used: Use) -> Option<Workflow> {
         let mut params = self.fields(&written.fields);
         let steps = written.steps.as_ref()?;
-        let text = used.task.as_ref().and_then(|task| self.compile_file(task, |text, _| Ok(text.to_owned())));
+        let text = used.task.as_ref().and_then(|task| self.read_file(task)).map(|(text, _)| text);
         let declared = Type { base: BaseType::String, nullable: true };
         params.entry(TEXT.into()).or_insert(Field { default: Some(Value::from(text)), ..Field::of(declared) });
         self.expansions += 1;

@@ -78,7 +78,7 @@ impl Compiler<'_> {
 
     /// Nothing for a Python file that is only a module.
     fn header(&mut self, file: &Name) -> Option<Node> {
-        let (text, whole) = self.compile_file(file, |text, span| Ok((text.to_owned(), span)))?;
+        let (text, whole) = self.read_file(file)?;
         let (is_python, name) = (is_python(file), file.rsplit('/').next().unwrap_or_default());
         let Some(yaml) = task_header(&text, is_python) else {
             let defines_run = text.lines().any(|line| line.trim_start_matches("async ").starts_with("def run("));
