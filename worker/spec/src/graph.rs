@@ -107,9 +107,7 @@ impl Graph {
                     Action::Call(call) => graph.edge(own(), E::Calls, id(N::Workflow, &call.workflow)),
                     Action::Await(wait) => graph.edge(own(), E::Awaits, id(N::Workflow, &wait.workflow)),
                     Action::Validate(validate) => {
-                        let lookups =
-                            validate.rules.values().filter_map(|rule| rule.test.as_ref()?.in_snapshot.as_ref());
-                        lookups.for_each(|lookup| graph.edge(id(N::Snapshot, &lookup.snapshot), E::Loads, own()));
+                        validate.snapshots().for_each(|name| graph.edge(id(N::Snapshot, name), E::Loads, own()));
                     }
                     _ => {}
                 }

@@ -125,3 +125,8 @@ pub fn authorities(file: Option<&Path>) -> std::result::Result<Vec<CertificateDe
 pub fn is_loopback(host: &str) -> bool {
     host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
 }
+
+/// Whether a secret that is sent there is encrypted, or stays on this machine.
+fn is_private(url: &url::Url) -> bool {
+    url.scheme() == "https" || url.host_str().is_some_and(is_loopback)
+}

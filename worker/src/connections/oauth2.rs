@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use eddy_spec::config::OAuth2;
 use parking_lot::Mutex;
 
-use super::{RUNTIME, Settings, explain, http, is_loopback};
+use super::{RUNTIME, Settings, explain, http, is_private};
 use crate::mail::Refusal;
 
 const MARGIN_SECONDS: u64 = 60;
@@ -23,8 +23,8 @@ struct State {
 }
 
 /// The client's secrets are posted there, so plain HTTP may not leave this machine.
-fn private(url: String) -> Result<String, String> {
-    if url.parse::<url::Url>().is_ok_and(|url| url.scheme() == "https" || url.host_str().is_some_and(is_loopback)) {
+fn checked_token_url(url: String) -> Result<String, String> {
+    if url.parse::<url::Url>().is_ok_and(|url| is_private(&url)) {
         return Ok(url);
     }
     Err(format!("`token_url` is {url:?}; give an address that starts with https://"))
@@ -43,7 +43,7 @@ impl Tokens {
             form.extend(settings.optional(key, setting)?.map(|value| (key, value)));
         }
         Ok(Self {
-            url: private(settings.required("token_url", &oauth2.token_url)?)?,
+            url: checked_token_url(settings.required("token_url", &oauth2.token_url)?)?,
             client: http::client(timeout, Vec::new())?,
             state: Mutex::new(State { form, token: None, was_refused: false }),
         })
@@ -65,7 +65,6 @@ impl Tokens {
         let text = |key: &str| reply[key].as_str();
         let Some(token) = text("access_token") else {
             let reason: Vec<&str> = ["error", "error_description"].into_iter().filter_map(text).collect();
-
             let error = format!("the OAuth2 server gave no token ({status}): {}; check `oauth2`", reason.join(": "));
             return Err(Refusal::of_account(error, status.is_server_error() || status == 429));
         };

@@ -8,7 +8,7 @@ use eddy_spec::config::{Action, Format, Read};
 use eddy_spec::{Bound, Problem, Project, Reference, Sandbox, Scope, Workflow};
 use eddy_tables::ReadOptions;
 
-use super::Shape;
+use super::{Shape, lacks};
 
 /// Of delimited text, this much tells the header.
 const HEAD_BYTES: u64 = 128 << 10;
@@ -97,11 +97,7 @@ impl<'a> Files<'a> {
                     .clone()
             });
         if let Shape::Exactly(names) = &found {
-            for name in step
-                .columns
-                .keys()
-                .filter(|name| eddy_spec::find_column(names.iter().map(String::as_str), name).is_none())
-            {
+            for name in step.columns.keys().filter(|name| lacks(names, name)) {
                 let text = format!("the file has no column `{name}`; {}", eddy_events::suggest(name, names));
                 problems.extend([Problem::error(self.project.sources.find_after(step.path.span, name), text)]);
             }

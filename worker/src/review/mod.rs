@@ -49,7 +49,7 @@ impl Shape {
     fn or(&self, other: &Self) -> Self {
         let all = || {
             let own = self.names().unwrap_or_default();
-            let lacking = |name: &&String| eddy_spec::find_column(own.iter().map(String::as_str), name).is_none();
+            let lacking = |name: &&String| lacks(own, name);
             own.iter().chain(other.names().unwrap_or_default().iter().filter(lacking)).cloned().collect()
         };
         match (self, other) {
@@ -67,6 +67,11 @@ impl Shape {
             self.or(&Self::Exactly(names.into_iter().map(|name| name.to_string()).collect()))
         }
     }
+}
+
+/// Whether `wanted` means none of these columns.
+fn lacks(names: &[String], wanted: &str) -> bool {
+    eddy_spec::find_column(names.iter().map(String::as_str), wanted).is_none()
 }
 
 type Outputs = Vec<(&'static str, Shape)>;
@@ -212,9 +217,7 @@ impl<'a> Review<'a> {
 
     /// Reports `name` unless `shape` may have it. It is looked for from `span` on.
     fn need(&mut self, shape: &Shape, name: &str, span: Span, what: &str) {
-        let Some(names) =
-            shape.names().filter(|names| eddy_spec::find_column(names.iter().map(String::as_str), name).is_none())
-        else {
+        let Some(names) = shape.names().filter(|names| lacks(names, name)) else {
             return;
         };
         if matches!(shape, Shape::Exactly(_)) || eddy_events::closest(name, names).is_some() {

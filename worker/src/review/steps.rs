@@ -8,7 +8,7 @@ use eddy_spec::{BoundSql, MAIN, Problem, Span, Sql, Step, Workflow};
 use eddy_tables::Table;
 use eddy_tables::sql::{self, Tables};
 
-use super::{Level, Outputs, Review, Shape};
+use super::{Level, Outputs, Review, Shape, lacks};
 
 const BATCH_COLUMNS: [&str; 4] = ["batch_number", "batch_label", "batch_time", "batch_run"];
 
@@ -142,8 +142,12 @@ impl<'a> Review<'a> {
                     .get(&*save.snapshot)
                     .into_iter()
                     .flat_map(|snapshot| snapshot.columns.keys());
-                for name in declared.filter(|name| matches!(input, Shape::Exactly(names) if eddy_spec::find_column(names.iter().map(String::as_str), name).is_none())) {
-                    let text = format!("`{}` declares `{name}`, but the table has no such column; {}", save.snapshot, suggest(name, input.names().unwrap_or_default()));
+                for name in declared.filter(|name| matches!(input, Shape::Exactly(names) if lacks(names, name))) {
+                    let text = format!(
+                        "`{}` declares `{name}`, but the table has no such column; {}",
+                        save.snapshot,
+                        suggest(name, input.names().unwrap_or_default())
+                    );
                     self.problems.insert(Problem::error(save.snapshot.span, text));
                 }
                 let saved = self.saved.entry(&save.snapshot).or_insert(Shape::Pending);
@@ -159,7 +163,7 @@ impl<'a> Review<'a> {
                     fields.filter(|(name, field)| field.default.is_none() && !fire.with.contains_key(name.as_str()))
                 {
                     if let Shape::Exactly(names) = input
-                        && eddy_spec::find_column(names.iter().map(String::as_str), name).is_none()
+                        && lacks(names, name)
                     {
                         let remedy = eddy_events::closest(name, names).map_or("give it under `with`".into(), |near| {
                             format!("write `with: {{ {name}: \"{{{{ row.{near} }}}}\" }}`")

@@ -264,9 +264,7 @@ impl Compiler<'_> {
         if validate.rules.is_empty() {
             self.error(span, "there is nothing to validate; give `rules` or `ruleset`");
         }
-        for lookup in validate.rules.values().filter_map(|rule| rule.test.as_ref()?.in_snapshot.as_ref()) {
-            self.note_load(&lookup.snapshot, access);
-        }
+        validate.snapshots().for_each(|snapshot| self.note_load(snapshot, access));
         self.check_rate(validate.fail_below, span);
         for (name, group) in &validate.groups {
             for rule in group.rules.iter().filter(|rule| !validate.rules.contains_key(&rule.text)) {

@@ -35,6 +35,13 @@ pub struct Validate {
     pub rules: IndexMap<String, Rule>,
 }
 
+impl Validate {
+    /// The snapshots in which its rules look values up.
+    pub(crate) fn snapshots(&self) -> impl Iterator<Item = &Name> {
+        self.rules.values().filter_map(|rule| Some(&rule.test.as_ref()?.in_snapshot.as_ref()?.snapshot))
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Ruleset {
     pub rules: IndexMap<String, Rule>,

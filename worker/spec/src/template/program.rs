@@ -223,15 +223,11 @@ fn finish(generator: CodeGenerator) -> Result<Instructions, String> {
         {
             return Err(format!("unknown filter `{name}`; {}", suggest(name, filters::COMMON)));
         }
-    }
-    for instruction in (0..).map_while(|at| code.get(at)) {
         if let Instruction::PerformTest(name, ..) = instruction
             && ENVIRONMENT.empty_state().perform_test(name, &[]).is_err_and(|e| e.kind() == ErrorKind::UnknownTest)
         {
-            return Err(format!(
-                "unknown test `{name}`; {}",
-                suggest(name, ["defined", "undefined", "none", "number", "string", "odd", "even", "in"])
-            ));
+            let common = ["defined", "undefined", "none", "number", "string", "odd", "even", "in"];
+            return Err(format!("unknown test `{name}`; {}", suggest(name, common)));
         }
     }
     operators::reroute(&mut code);

@@ -16,7 +16,7 @@ use url::Url;
 
 use super::database::{Queries, Reply, Target};
 use super::http::{self, Policy};
-use super::{Connections, Patience, Settings, explain, is_loopback, pause, wait};
+use super::{Connections, Patience, Settings, explain, is_private, pause, wait};
 use crate::halt::{Halt, Result};
 
 const POLICY: Policy = Policy { retries: 6, is_repeatable: true, max_bytes: 1 << 30 };
@@ -55,7 +55,6 @@ impl Account {
     fn new(config: &BigQuery, settings: &Settings) -> std::result::Result<Self, String> {
         let endpoint =
             settings.optional("endpoint", &config.endpoint)?.unwrap_or("https://bigquery.googleapis.com".into());
-        let is_private = |url: &Url| url.scheme() == "https" || url.host_str().is_some_and(is_loopback);
         let file = settings.optional("credentials", &config.credentials)?;
         let endpoint = endpoint
             .parse()
