@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use eddy_spec::config::OnError;
 use eddy_spec::protocol::Entry;
-use eddy_spec::records::Assignment;
-use eddy_spec::records::{Status, StepRecord};
+use eddy_spec::records::{Assignment, Status, StepRecord};
 use eddy_spec::{Block, Handlers, Occasion, Workflow};
 
 use crate::frame::{Finished, Frame, Setting, Slot};
@@ -122,14 +121,10 @@ impl Subject<'_> {
 }
 
 fn run_body(workflow: &Workflow, setting: Setting, input: Slot, result_wanted: bool) -> Result<Slot> {
-    if let Some(lease) = setting
-        .transaction
-        .run
-        .job
-        .run
-        .lease
-        .as_ref()
-        .filter(|lease| lease.losses >= Assignment::MAX_LOSSES && setting.path.is_empty())
+    let job = setting.transaction.run.job;
+    if let Some(lease) = &job.run.lease
+        && lease.losses >= Assignment::MAX_LOSSES
+        && setting.path.is_empty()
     {
         return Err(format!(
             "{} workers in a row were lost while they had this run, as when it runs them out of memory; look at their \
@@ -138,7 +133,7 @@ fn run_body(workflow: &Workflow, setting: Setting, input: Slot, result_wanted: b
         )
         .into());
     }
-    let is_missing = |name: &&String| setting.transaction.run.job.rehearsal.is_none() && std::env::var(name).is_err();
+    let is_missing = |name: &&String| job.rehearsal.is_none() && std::env::var(name).is_err();
     let missing = Vec::from_iter(workflow.body.access.variables.iter().filter(is_missing).map(String::as_str));
     if !missing.is_empty() {
         return Err(format!(

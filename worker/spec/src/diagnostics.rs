@@ -18,6 +18,9 @@ pub struct Span {
 }
 
 impl Span {
+    /// As `file`: the rulesets that come with Eddy, which are in none of a project's files.
+    pub const BUNDLED: u32 = u32::MAX;
+
     pub fn new(file: u32, bytes: Range<usize>) -> Self {
         Self { file, start: bytes.start, end: bytes.end }
     }

@@ -75,7 +75,7 @@ impl Project {
             Regex::new(&format!(r"(?:[^<>]=|<>)\s*{value}|{value}\s*(?:=|<>|!=)")).expect("a fixed pattern")
         });
         let mut problems = Vec::new();
-        for sql in step.action.conditions() {
+        for sql in step.action.all_sql() {
             let source = sql.source().to_uppercase();
             for name in
                 COMPARED.captures_iter(sql.source()).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()))

@@ -27,7 +27,7 @@ pub struct RemoteHost {
     is_cancelled: AtomicBool,
     is_finishing: AtomicBool,
     holds: Arc<Mutex<Holds>>,
-    /// Read while a call is under way, and written to send changes to the holds, which must arrive before all that follows.
+    /// A call with new holds keeps this as an upgradable read, so that no later call starts until they have arrived.
     order: parking_lot::RwLock<()>,
     numbers: AtomicU64,
     commits: AtomicU64,

@@ -68,7 +68,7 @@ impl<'a> Review<'a> {
                     .any(|what| error.starts_with(&format!("there is no {what}")));
                 if is_sure && (is_unknown || error.contains("can differ within a group") || error.contains("could be"))
                 {
-                    let place = if sql.span.file == u32::MAX {
+                    let place = if sql.span.file == Span::BUNDLED {
                         level.workflow.span
                     } else {
                         self.project.sources.find_within(sql.span, name)
@@ -226,7 +226,7 @@ impl<'a> Review<'a> {
                 self.need_all(
                     shape,
                     &test.column,
-                    if rule.span.file == u32::MAX { span } else { rule.span },
+                    if rule.span.file == Span::BUNDLED { span } else { rule.span },
                     &format!("rule `{name}` tests"),
                 );
             }

@@ -227,7 +227,7 @@ impl Compiler<'_> {
 
     /// A project's own ruleset of the same name wins. They are compiled only where any may be in use.
     pub(super) fn add_bundled_rulesets(&mut self) {
-        let bundled = yaml::parse(u32::MAX, BUNDLED_RULESETS).expect("the bundled rulesets are valid");
+        let bundled = yaml::parse(Span::BUNDLED, BUNDLED_RULESETS).expect("the bundled rulesets are valid");
         for (name, node) in bundled.entries().unwrap_or_default() {
             if !self.rulesets.contains_key(&name.text) && self.loader.sources.mentions("eddy_") {
                 let ruleset = self.ruleset(name, node);

@@ -55,7 +55,7 @@ pub(super) struct Written {
 
 impl Written {
     /// A step that has only its id so far, and needs no other.
-    pub fn unreadable(id: &str, span: Span) -> Self {
+    pub fn with_id(id: &str, span: Span) -> Self {
         let common = Common { id: Some(Name { text: id.into(), span }), needs: Some(Vec::new()), ..Common::default() };
         Self { span, common, action: None, variables: Vec::new() }
     }

@@ -10,7 +10,7 @@ use crate::yaml::{Name, Node};
 impl Compiler<'_> {
     pub(super) fn test(&mut self, _: &Name, node: &Node) -> Option<Test> {
         let mut test: Test = self.read(node)?;
-        test.when = test.written_steps().iter().filter_map(|node| self.when(node)).collect();
+        test.when = test.written_whens().iter().filter_map(|node| self.when(node)).collect();
         if let Some(now) = test.now.as_ref().filter(|now| Value::parse_time(now).is_none()) {
             self.error(now.span, format!("`{now}` is not a time; write it like 2027-01-04T06:00:00Z"));
         }

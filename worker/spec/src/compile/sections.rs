@@ -9,8 +9,7 @@ use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::config::Setting;
-use crate::config::{Limits, Retention, Zone};
+use crate::config::{Limits, Retention, Setting, Zone};
 use crate::sources::Loader;
 use crate::yaml::{self, Name, Node};
 use crate::{PROJECT_FILE, Problem, Span};

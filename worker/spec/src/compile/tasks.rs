@@ -71,7 +71,7 @@ impl Compiler<'_> {
         let mut steps = Vec::new();
         for (file, header) in &tasks {
             let step = self.task(file, header, &names, &mut steps, context);
-            steps.push(step.unwrap_or_else(|| Written::unreadable(&task_id(file), header.span)));
+            steps.push(step.unwrap_or_else(|| Written::with_id(&task_id(file), header.span)));
         }
         self.block_of(steps, context).0
     }
@@ -191,7 +191,7 @@ impl Compiler<'_> {
         let id = format!("await_{}_{task}", task_id(&workflow));
         if !steps.iter().any(|step| step.has_id(&id)) {
             self.awaited.push((workflow.clone(), task.clone()));
-            let mut step = Written::unreadable(&id, span);
+            let mut step = Written::with_id(&id, span);
             let timeout = timeout.unwrap_or(Duration::seconds(3600));
             step.action = Some(("await".into(), Action::Await(Await { workflow, task, timeout })));
             steps.push(step);

@@ -212,8 +212,8 @@ impl Action {
         self.traits().per_row
     }
 
-    /// Its SQL for any engine.
-    pub(crate) fn conditions(&self) -> Vec<&Sql> {
+    /// Its SQL, whether Eddy or a database evaluates it.
+    pub(crate) fn all_sql(&self) -> Vec<&Sql> {
         let Traits { sql, foreign_sql, .. } = self.traits();
         [sql, foreign_sql].concat()
     }

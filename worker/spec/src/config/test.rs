@@ -127,7 +127,7 @@ impl Data {
 }
 
 impl Test {
-    pub(crate) fn written_steps(&self) -> &[Node] {
+    pub(crate) fn written_whens(&self) -> &[Node] {
         if let Shape::List(items) = &*self.written.shape { items } else { std::slice::from_ref(&self.written) }
     }
 }

@@ -6,8 +6,8 @@ mod filters;
 mod html_table;
 mod operators;
 mod program;
-mod script;
 mod sql;
+mod statements;
 
 use std::sync::Arc;
 
@@ -19,8 +19,8 @@ use escape::Target;
 pub use escape::path_segment;
 use program::Program;
 pub use program::{Reference, Scope};
-pub use script::{Dialect, Statement, Use};
 pub use sql::{BoundSql, Sql};
+pub use statements::{Dialect, Statement, Use};
 
 use crate::Span;
 use crate::yaml::{Node, Shape, refuse};

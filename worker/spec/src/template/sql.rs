@@ -5,7 +5,7 @@ use std::sync::Arc;
 use eddy_events::Value;
 use serde::{Deserialize, Deserializer};
 
-use super::script::{Dialect, Piece, piece, through};
+use super::statements::{Dialect, Piece, piece, through};
 use super::{Program, Reference, Scope, Target};
 use crate::Span;
 use crate::yaml::{Node, refuse};

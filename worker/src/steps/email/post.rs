@@ -156,12 +156,12 @@ impl<'a> Post<'a> {
     ) -> Option<(Delivery, bool)> {
         let (host, may_go_on) = (self.context.run.host, || self.context.may_go_on().is_ok());
         let addresses = self.account.envelope(group.iter().map(|one| one.1.email.clone()).collect());
-        let record = |delivery: &Delivery, wait| {
+        let record = |delivery: &Delivery, is_intent| {
             let subject = self.context.run.project().mask_result(&letter.subject);
             let each = group.iter().map(|(_, to, key)| {
                 (*key, Delivery { subject: subject.clone(), recipient: to.email.to_string(), ..delivery.clone() })
             });
-            host.record_deliveries(each.collect(), wait)
+            host.record_deliveries(each.collect(), is_intent)
         };
         let begin = || record(&self.delivery(Fate::Unknown, 0, CUT_OFF), true).map_err(|_| Refusal::default());
         if let Some(rehearsal) = &self.context.run.job.rehearsal {
