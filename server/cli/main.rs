@@ -73,9 +73,5 @@ fn report(error: &anyhow::Error, as_json: bool) -> Exit {
             &serde_json::json!({ "status": "error", "error": message, "problems": problems.map(|problems| problems.0).unwrap_or_default() }),
         );
     }
-    if refusal.is_some_and(|refusal| refusal.status >= 500 || refusal.status == 429) {
-        Exit::Failed
-    } else {
-        Exit::WrongCall
-    }
+    if refusal.is_some_and(Refusal::is_temporary) { Exit::Failed } else { Exit::WrongCall }
 }

@@ -42,6 +42,11 @@ impl Refusal {
         Self::new(StatusCode::NOT_FOUND, format!("there is no {kind} `{name}`; {}", eddy_events::suggest(name, known)))
     }
 
+    /// Whether the server is at fault or busy, so that the same request may succeed later.
+    pub fn is_temporary(&self) -> bool {
+        self.status >= 500 || self.status == StatusCode::TOO_MANY_REQUESTS
+    }
+
     pub(crate) fn at(self, field: &str) -> Self {
         Self { field: Some(field.into()), ..self }
     }

@@ -13,6 +13,7 @@ use crate::Engine;
 use crate::runs::NewRun;
 
 /// An event from outside, whose payload has been checked.
+#[derive(Clone)]
 pub struct Arrival {
     pub name: String,
     pub payload: Record,

@@ -20,7 +20,6 @@ use crate::views::Accepted;
 const MAX_BACKFILL: usize = 10_000;
 
 /// Who asks, and the key that tells a repeat of their request.
-#[derive(Default)]
 pub struct Request<'a> {
     /// For the record of who did what. An event from a source has its origin instead.
     pub by: Option<&'a str>,
@@ -159,19 +158,36 @@ impl Core {
         })
     }
 
-    /// Keeps a message that nobody can be told about. `key` makes its redelivery harmless.
+    /// For a source that cannot be told of a refusal. Fails only where trying again can help.
+    /// `position` is the event's place in its source.
+    pub(crate) fn accept_or_reject(
+        &mut self,
+        space: &Space,
+        arrival: Arrival,
+        key: Option<String>,
+        position: &str,
+        now: Timestamp,
+    ) -> Result<()> {
+        match self.accept(space, arrival.clone(), Request { by: None, key }, now) {
+            Err(refusal) if !refusal.is_temporary() => self.reject(space, arrival, refusal.detail, position, now),
+            result => result.map(drop),
+        }
+    }
+
+    /// Keeps a message that nobody can be told about. `position` makes its redelivery harmless.
     pub(crate) fn reject(
         &mut self,
         space: &Space,
         arrival: Arrival,
         reason: String,
-        key: &str,
+        position: &str,
         now: Timestamp,
     ) -> Result<()> {
         tracing::warn!(space = space.name, event = arrival.name, "rejected an event: {reason}");
-        let claim = Claim::new("rejected", key, &Record::new());
+        let claim = Claim::new("rejected", position, &Record::new());
         self.once(space, Some(claim), now, |core| {
-            Ok(core.engine.reject(arrival, reason, now)).map(|id| Accepted { id, chain: id })
+            let id = core.engine.reject(arrival, reason, now);
+            Ok(Accepted { id, chain: id })
         })
         .map(drop)
     }

@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use axum::http::StatusCode;
 use eddy_engine::Arrival;
 use eddy_events::{Incoming, Origin, Record};
 use eddy_nats::{Bus, Delivery};
 
 use super::{Listening, PAUSE, Trouble};
 use crate::Space;
-use crate::coordinator::Request;
 use crate::refusal::Result;
 
 /// How much of a message that is no JSON object is kept to look at.
@@ -81,22 +79,16 @@ fn take(space: &Space, source: &str, delivery: &Delivery) -> Result<()> {
             time: delivery.time.min(now),
             idle_hops,
         };
-        let (payload, reason) = match incoming {
+        match incoming {
             Ok(Incoming { payload, identity, idle_hops }) => {
                 let key = delivery.id.clone().or(identity).unwrap_or_else(|| delivery.position.clone());
-                match core.accept(space, arrival(payload.clone(), idle_hops), Request { by: None, key: Some(key) }, now)
-                {
-                    Err(refusal) if refusal.status < 500 && refusal.status != StatusCode::TOO_MANY_REQUESTS => {
-                        (payload, refusal.detail)
-                    }
-                    result => return result.map(drop),
-                }
+                core.accept_or_reject(space, arrival(payload, idle_hops), Some(key), &delivery.position, now)
             }
             Err(reason) => {
                 let start = &delivery.body()[..delivery.body().len().min(KEPT_BYTES)];
-                (Record::from([("body".into(), String::from_utf8_lossy(start).into_owned().into())]), reason)
+                let payload = Record::from([("body".into(), String::from_utf8_lossy(start).into_owned().into())]);
+                core.reject(space, arrival(payload, 0), reason, &delivery.position, now)
             }
-        };
-        core.reject(space, arrival(payload, 0), reason, &delivery.position, now)
+        }
     })
 }

@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 
 use super::{Hearing, Listening, PAUSE, Trouble, inbox};
 use crate::Space;
-use crate::coordinator::{EventStatus, Request};
+use crate::coordinator::EventStatus;
 use crate::refusal::Result;
 
 const BATCH: usize = 1000;
@@ -99,7 +99,7 @@ async fn take_some(space: &Space, source: &Space, key: &Key, listening: &Listeni
                     time: event.time,
                     idle_hops: event.idle_hops,
                 };
-                core.accept(space, arrival, Request::default(), now)?;
+                core.accept_or_reject(space, arrival, None, &event.id.to_string(), now)?;
                 core.changes.put(key.clone(), &event.number);
             }
             Ok::<_, crate::Refusal>(())

@@ -16,7 +16,6 @@ use sha2::{Digest, Sha256};
 
 use super::Trouble;
 use crate::Space;
-use crate::coordinator::Request;
 use crate::refusal::Result;
 
 const INTERVAL: Duration = Duration::from_millis(200);
@@ -136,14 +135,10 @@ impl Watcher {
         let parts = watch.parts(&key.1).unwrap_or_default().into_iter().map(|(name, text)| (name, text.into()));
         let payload: Record = parts.chain(facts).map(|(name, value)| (name.into(), value)).collect();
         space.update(|core, time| {
-            let arrival =
-                || Arrival { name: key.0.clone(), payload: payload.clone(), origin: Origin::Watch, time, idle_hops: 0 };
             // A file that was only touched or copied over itself is not news.
             if fired.get(&key).is_none_or(|fired| fired.sha256 != version.sha256) {
-                core.check_room(space, time)?;
-                if let Err(refusal) = core.accept(space, arrival(), Request::default(), time) {
-                    core.reject(space, arrival(), refusal.detail, &format!("{key:?} {now:?}"), time)?;
-                }
+                let arrival = Arrival { name: key.0.clone(), payload, origin: Origin::Watch, time, idle_hops: 0 };
+                core.accept_or_reject(space, arrival, None, &format!("{key:?} {now:?}"), time)?;
             }
             core.changes.put(Prefix::File.text(&key.0).text(&key.1), &(&key, &version));
             Ok::<_, crate::Refusal>(())

@@ -39,6 +39,16 @@ def test_an_event_reaches_a_space_in_another_server_that_was_down(project, depot
     assert shipped(listener.start(), 2) == [1, 2]
 
 
+def test_an_event_that_is_too_large_for_its_listener_is_rejected_and_holds_up_no_other(project, new_project, serve):
+    listener = DEPOT.replace("shop/taken", "shop/order") + "    limits: { payload_bytes: 1024 }\n"
+    server = serve(project.define(SHOP), ".", new_project("depot").define(listener).folder)
+    server.fire("order", id=1, note="x" * 2000)
+    server.fire("order", id=2)
+    assert shipped(server, 1) == [2]
+    (event,) = server.items("/api/v1/depot/events", rejected="true")
+    assert "limits.payload_bytes" in event["rejected"]
+
+
 def test_a_space_that_cannot_be_heard_is_warned_of(depot, serve):
     assert "`shop`" in serve(depot).log
 
