@@ -21,6 +21,8 @@ struct Lock {
     holders: HashMap<u64, u32>,
     /// The least of the holders' limits.
     limit: u32,
+    /// How many holders have that limit.
+    strictest: usize,
     queue: VecDeque<(u64, u32)>,
 }
 
@@ -30,8 +32,22 @@ impl Lock {
     }
 
     fn grant(&mut self, run: u64, limit: u32) {
-        self.limit = if self.holders.is_empty() { limit } else { self.limit.min(limit) };
+        if self.holders.is_empty() || limit < self.limit {
+            (self.limit, self.strictest) = (limit, 0);
+        }
+        self.strictest += usize::from(limit == self.limit);
         self.holders.insert(run, limit);
+    }
+
+    /// Gives whether the run held it.
+    fn revoke(&mut self, run: u64) -> bool {
+        let Some(limit) = self.holders.remove(&run) else { return false };
+        self.strictest -= usize::from(limit == self.limit);
+        if self.strictest == 0 {
+            let least = self.holders.values().copied().min().unwrap_or(0);
+            (self.limit, self.strictest) = (least, self.holders.values().filter(|other| **other == least).count());
+        }
+        true
     }
 }
 
@@ -61,7 +77,7 @@ impl Locks {
         let mut granted = Vec::new();
         for claim in claims {
             let Some(lock) = self.0.get_mut(&claim.resource) else { continue };
-            if lock.holders.remove(&run).is_none() {
+            if !lock.revoke(run) {
                 // From the back, which is where a cancelled chain's runs are taken from.
                 lock.queue.iter().rposition(|waiter| waiter.0 == run).map(|at| lock.queue.remove(at));
             }

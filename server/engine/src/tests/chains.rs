@@ -104,6 +104,20 @@ fn a_busy_key_queues_or_skips() {
     }
 }
 
+#[test]
+fn a_raised_limit_holds_once_the_runs_under_the_old_one_have_ended() {
+    let yaml = |limit: u32| format!("workflows: {{ w: {{ concurrency: {{ limit: {limit} }}, steps: [stop: x] }} }}");
+    let mut world = World::new(&yaml(2));
+    (0..2).for_each(|_| world.start("w", "{}"));
+    world.engine.set_project(project(&yaml(4)), world.now);
+    (0..6).for_each(|_| world.start("w", "{}"));
+    assert_eq!(std::iter::from_fn(|| world.engine.dispatch(None, None, world.now)).count(), 2);
+    for run in [1, 2] {
+        world.engine.finish(run, End::Succeeded { message: None }, world.now);
+    }
+    assert_eq!(std::iter::from_fn(|| world.engine.dispatch(None, None, world.now)).count(), 4);
+}
+
 /// Random starts, ends, waits, cancels and restarts: writers never overlap, and nothing is stranded.
 #[test]
 fn locks_exclude_and_never_deadlock() {
