@@ -98,19 +98,14 @@ impl Session {
         let finish = async {
             let code = work(&self).await?;
             if let Some((server, _)) = &self.own {
-                // A chain that is still going may need yet another command.
-                server.await_chains().await?;
-                while matches!(self.folder.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
-                    tokio::time::sleep(POLL).await;
+                self.await_others(server).await?;
+                if let unpublished @ 1.. = server.tidy_up().await? {
+                    let events = output::count(unpublished as u64, "event");
+                    output::note(&format!(
+                        "NATS did not take {events}; they stay in the outbox, and `eddy resume --nats URL` publishes \
+                         them"
+                    ));
                 }
-            }
-            if let Some((server, _)) = &self.own
-                && let unpublished @ 1.. = server.finish_work().await?
-            {
-                let events = output::count(unpublished as u64, "event");
-                output::note(&format!(
-                    "NATS did not take {events}; they stay in the outbox, and `eddy resume --nats URL` publishes them"
-                ));
             }
             Ok(code)
         };
@@ -124,6 +119,21 @@ impl Session {
         };
         self.close().await;
         result
+    }
+
+    /// Waits until no chain is going and no other command has runs here. From then on, none is let in.
+    async fn await_others(&self, server: &Server) -> Result<()> {
+        loop {
+            server.await_chains().await?;
+            if !matches!(self.folder.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
+                if !server.has_open_chains() {
+                    return Ok(());
+                }
+                // An interrupted command has left a chain, which may need yet another command.
+                _ = self.folder.unlock();
+            }
+            tokio::time::sleep(POLL).await;
+        }
     }
 
     pub async fn close(self) {

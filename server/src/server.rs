@@ -177,6 +177,10 @@ impl Server {
         Ok(address)
     }
 
+    pub fn has_open_chains(&self) -> bool {
+        self.spaces.iter().any(|space| space.core.lock().engine.open_chains().len() > 0)
+    }
+
     pub async fn await_chains(&self) -> Result<()> {
         for space in self.spaces.iter() {
             while let Some(chain) = space.update(|core, _| core.engine.open_chains().next().map(|chain| chain.id)) {
@@ -186,10 +190,9 @@ impl Server {
         Ok(())
     }
 
-    /// For a single command: lets the chains that it set off end, and tidies up after it.
+    /// For a single command whose chains have ended: publishes their events, and drops old history.
     /// Gives how many events are left in the outbox.
-    pub async fn finish_work(&self) -> Result<usize> {
-        self.await_chains().await?;
+    pub async fn tidy_up(&self) -> Result<usize> {
         let mut unpublished = 0;
         for space in self.spaces.iter() {
             if let Some(bus) = &self.bus {
