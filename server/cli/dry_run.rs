@@ -18,8 +18,9 @@ pub async fn run(global: &Global, target: &str, body: Vec<u8>) -> Result<Exit> {
         output::json(&all);
         return Ok(exit);
     }
-    output::steps(&dry.steps);
-    follow::summary(&dry.report);
+    output::untimed_steps(&dry.steps);
+    follow::workflows(&dry.report);
+    output::line(&follow::headline(&dry.report));
     dry.report
         .failures
         .iter()

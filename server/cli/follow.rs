@@ -95,9 +95,12 @@ async fn await_end(client: &Client, chain: Id) -> Result<ChainReport> {
     }
 }
 
-pub fn summary(report: &ChainReport) {
-    let all_runs =
-        |runs: &Counts| runs.succeeded + runs.failed + runs.cancelled + runs.skipped + runs.parked + runs.active;
+fn all_runs(runs: &Counts) -> u64 {
+    runs.succeeded + runs.failed + runs.cancelled + runs.skipped + runs.parked + runs.active
+}
+
+/// A table of each workflow's runs, unless the headline says it all.
+pub fn workflows(report: &ChainReport) {
     if all_runs(&report.runs) > 1 || report.runs.skipped > 0 {
         let rows = report.workflows.iter().map(|(workflow, runs)| {
             let counts = [
@@ -117,14 +120,16 @@ pub fn summary(report: &ChainReport) {
         });
         output::table(&["WORKFLOW", "RUNS"], rows);
     }
+}
+
+pub fn headline(report: &ChainReport) -> String {
     let (runs, events) = (count(all_runs(&report.runs), "run"), count(report.events, "event"));
-    output::line(&format!(
-        "chain {} ({}) {}: {runs}, {events}, {}",
-        report.number,
-        report.name,
-        report.status,
-        output::duration(report.seconds)
-    ));
+    format!("chain {} ({}) {}: {runs}, {events}", report.number, report.name, report.status)
+}
+
+pub fn summary(report: &ChainReport) {
+    workflows(report);
+    output::line(&format!("{}, {}", headline(report), output::duration(report.seconds)));
     if all_runs(&report.runs) == 0 {
         output::note(&format!(
             "no run started; `eddy events list --chain {}` and `eddy events show` say why",

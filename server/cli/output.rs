@@ -85,6 +85,14 @@ pub fn steps(steps: &[StepRecord]) {
     }
 }
 
+/// For steps that ran on a virtual clock.
+pub fn untimed_steps(steps: &[StepRecord]) {
+    if !steps.is_empty() {
+        let row = |step: &StepRecord| vec![step.id.clone(), step.status.to_string(), step.summary()];
+        table(&["STEP", "STATUS", "RESULT"], steps.iter().map(row));
+    }
+}
+
 pub fn number(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
 }

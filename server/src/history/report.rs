@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use eddy_events::IdRef;
 use eddy_spec::records::{Chain, Status};
-use jiff::Timestamp;
 use tokio::sync::oneshot;
 
 use crate::Space;
@@ -60,7 +59,7 @@ impl Space {
             name: chain.name.clone(),
             workflows: chain.workflows.clone(),
             events: chain.events,
-            seconds: chain.finished_at.unwrap_or_else(Timestamp::now).duration_since(chain.created_at).as_secs_f64(),
+            seconds: chain.finished_at.unwrap_or_else(|| self.now()).duration_since(chain.created_at).as_secs_f64(),
             failures: failures.collect::<Result<_>>()?,
             parked: chain.parked.clone(),
             cycle: if is_running { Vec::new() } else { self.cycle(chain)? },
