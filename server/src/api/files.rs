@@ -157,6 +157,8 @@ async fn upload(
     file.flush().await?;
     file.sync_all().await?;
     if overwrite { temporary.persist(&real) } else { temporary.persist_noclobber(&real) }.map_err(|_| taken())?;
+    tokio::fs::File::open(folder).await?.sync_all().await?;
     access.space.update(|core, now| core.audit(&access.caller.name, "upload", &path, now));
+    access.space.synced().await;
     view(path.clone(), &real).map(Json).ok_or_else(|| missing(&path))
 }
