@@ -72,6 +72,8 @@ pub async fn bytes(body: Body, limit: usize) -> Result<Bytes> {
     let read = read.map_err(|_| {
         Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body took over ten minutes to arrive; send it again")
     })?;
+    // A call without a payload has the envelope's room alone.
+    let limit = if limit == 0 { ENVELOPE_BYTES } else { limit };
     read.map_err(|_| {
         Refusal::new(
             StatusCode::PAYLOAD_TOO_LARGE,
