@@ -12,6 +12,7 @@ use crate::refusal::Result;
 
 /// How much of a message that is no JSON object is kept to look at.
 const KEPT_BYTES: usize = 2000;
+const WHAT: &str = "reading from NATS";
 
 /// `source` is the space whose subjects are read: its own, or one that its automations listen to.
 pub async fn run(space: Arc<Space>, source: String, bus: Bus, listening: Listening) {
@@ -19,7 +20,7 @@ pub async fn run(space: Arc<Space>, source: String, bus: Bus, listening: Listeni
     loop {
         let result = read(&space, &source, &bus, &listening, &mut trouble).await;
         listening.is_cut_off();
-        trouble.report(&space.name, "reading from NATS", result);
+        trouble.report(&space.name, WHAT, result);
         tokio::time::sleep(PAUSE).await;
     }
 }
@@ -33,7 +34,7 @@ async fn read(
 ) -> std::result::Result<(), Box<dyn std::error::Error + Send + Sync>> {
     let since = if source == space.name { space.identity.created_at } else { space.listening_since(source)? };
     let mut inbox = bus.inbox(source, &space.identity.id, since).await?;
-    trouble.report(&space.name, "reading from NATS", Ok::<(), &str>(()));
+    trouble.report(&space.name, WHAT, Ok::<(), &str>(()));
     if !inbox.had_backlog {
         listening.has_caught_up();
     }
@@ -42,11 +43,12 @@ async fn read(
         for delivery in deliveries.iter().filter(|delivery| !delivery.is_echo) {
             // No room: stop pulling, and let the backlog wait in NATS.
             while let Err(refusal) = take(space, source, delivery) {
-                trouble.report(&space.name, "reading from NATS", Err(refusal));
+                trouble.report(&space.name, WHAT, Err(refusal));
                 listening.is_behind(delivery.heard_until.unwrap_or(delivery.time).min(delivery.time));
                 tokio::time::sleep(PAUSE / 10).await;
             }
         }
+        trouble.report(&space.name, WHAT, Ok::<(), &str>(()));
         match deliveries.last().and_then(|last| last.heard_until) {
             Some(time) => listening.is_behind(time),
             None => listening.has_caught_up(),
