@@ -43,49 +43,70 @@ impl Space {
     pub(crate) fn purge(&self, now: Timestamp) -> Result<()> {
         let (project, counters) = (self.project(), self.core.lock().engine.counters());
         let (cutoff, most) = (project.retention.history.before(now), project.retention.runs);
-        let chains = self.condemn(
-            cutoff,
+        let surplus =
             [(Ledger::Runs, counters.runs), (Ledger::Events, counters.events), (Ledger::Chains, counters.chains)]
-                .map(|(ledger, last)| (ledger, last.saturating_sub(most))),
-        )?;
-        if !chains.is_empty() {
-            for numbers in self.numbers(Ledger::Runs, |slot| chains.contains(&slot.chain))?.chunks(BATCH) {
-                let runs = numbers.iter().map(|number| {
-                    Ok((*number, self.store.get::<Run>(&Ledger::Runs.record(*number))?.map_or(0, |run| run.journal)))
-                });
-                let runs = runs.collect::<Result<Vec<_>>>()?;
-                let journals = runs.iter().flat_map(|(run, records)| {
-                    (0..*records).map(|position| Prefix::Journal.number(*run).number(position))
-                });
-                self.delete(journals);
-                for prefix in [Prefix::Delivery, Prefix::Log] {
-                    let keys = self.store.keys_within(prefix, numbers[0]..numbers[numbers.len() - 1] + 1);
-                    let keys = keys.collect::<std::result::Result<Vec<_>, _>>()?;
-                    self.delete(keys.into_iter().filter(|key| numbers.binary_search(&key.number_at(0)).is_ok()));
-                }
-                self.update(|core, _| numbers.iter().for_each(|run| core.catalog.release_run(*run, &mut core.changes)));
-                self.drop_records(Ledger::Runs, numbers);
-            }
-            self.drop_records(Ledger::Events, &self.numbers(Ledger::Events, |slot| chains.contains(&slot.chain))?);
-            self.drop_records(Ledger::Chains, &Vec::from_iter(chains));
-        }
+                .map(|(ledger, last)| (ledger, last.saturating_sub(most)));
+        self.purge_chains(self.condemn(cutoff, surplus)?)?;
+        self.purge_rejected(cutoff, counters.events.saturating_sub(most))?;
+        self.purge_tasks(cutoff.min(now - Receipt::LIFETIME));
+        self.purge_audit(cutoff, most)?;
+        self.purge_definitions(counters.chains)?;
+        self.update(|core, now| core.evict_batches(&self.store, &[], now));
+        Ok(())
+    }
 
+    fn purge_chains(&self, chains: BTreeSet<u64>) -> Result<()> {
+        if chains.is_empty() {
+            return Ok(());
+        }
+        for numbers in self.numbers(Ledger::Runs, |slot| chains.contains(&slot.chain))?.chunks(BATCH) {
+            let runs = numbers.iter().map(|number| {
+                Ok((*number, self.store.get::<Run>(&Ledger::Runs.record(*number))?.map_or(0, |run| run.journal)))
+            });
+            let runs = runs.collect::<Result<Vec<_>>>()?;
+            let journals = runs
+                .iter()
+                .flat_map(|(run, records)| (0..*records).map(|position| Prefix::Journal.number(*run).number(position)));
+            self.delete(journals);
+            for prefix in [Prefix::Delivery, Prefix::Log] {
+                let keys = self.store.keys_within(prefix, numbers[0]..numbers[numbers.len() - 1] + 1);
+                let keys = keys.collect::<std::result::Result<Vec<_>, _>>()?;
+                self.delete(keys.into_iter().filter(|key| numbers.binary_search(&key.number_at(0)).is_ok()));
+            }
+            self.update(|core, _| numbers.iter().for_each(|run| core.catalog.release_run(*run, &mut core.changes)));
+            self.drop_records(Ledger::Runs, numbers);
+        }
+        self.drop_records(Ledger::Events, &self.numbers(Ledger::Events, |slot| chains.contains(&slot.chain))?);
+        self.drop_records(Ledger::Chains, &Vec::from_iter(chains));
+        Ok(())
+    }
+
+    /// Rejected events have no chain to go with. Those up to number `surplus` go whatever their age.
+    fn purge_rejected(&self, cutoff: Timestamp, surplus: u64) -> Result<()> {
+        let is_old = |number: u64| {
+            let key = Ledger::Events.record(number);
+            number <= surplus || matches!(self.store.get::<Event>(&key), Ok(Some(event)) if event.time < cutoff)
+        };
         let mut rejected = Vec::new();
         self.store.slots(Ledger::Events, 0, false, |number, slot| {
-            // The oldest event of each page tells whether to look further.
-            let is_young = || number > counters.events.saturating_sub(most) && !matches!(self.store.get::<Event>(&Ledger::Events.record(number)), Ok(Some(event)) if event.time < cutoff);
             let is_rejected = slot.status == EventStatus::Rejected as u8;
-            if (is_rejected || number % 128 == 1) && is_young() {
+            // One event of each page tells whether to look further.
+            if (is_rejected || number % 128 == 1) && !is_old(number) {
                 return false;
             }
             rejected.extend(is_rejected.then_some(number));
             true
         })?;
         self.drop_records(Ledger::Events, &rejected);
+        Ok(())
+    }
 
+    fn purge_tasks(&self, cutoff: Timestamp) {
         let tasks = self.store.scan::<Timestamp>(&Prefix::Task.key()).map_while(|task| task.ok());
-        self.delete(tasks.take_while(|task| task.1 < cutoff.min(now - Receipt::LIFETIME)).map(|task| task.0));
+        self.delete(tasks.take_while(|task| task.1 < cutoff).map(|task| task.0));
+    }
 
+    fn purge_audit(&self, cutoff: Timestamp, most: u64) -> Result<()> {
         let surplus = self.core.lock().audit_entries.saturating_sub(most);
         let is_old = |key: &Key| {
             key.number_at(0) <= surplus
@@ -93,6 +114,11 @@ impl Space {
         };
         let audit = self.store.numbers(Prefix::Audit)?.into_iter().flatten().map(|number| Prefix::Audit.number(number));
         self.delete(audit.take_while(is_old));
+        Ok(())
+    }
+
+    /// Drops the versions that no stored chain can have. The ledger shows the chains up to `last_chain`.
+    fn purge_definitions(&self, last_chain: u64) -> Result<()> {
         let mut oldest_chain = u64::MAX;
         self.store.slots(Ledger::Chains, 0, false, |number, _| {
             oldest_chain = number;
@@ -102,12 +128,11 @@ impl Space {
             let key = key?;
             self.update(|core, _| {
                 let is_unused = |stored: StoredDefinitions| {
-                    stored.last_chain.is_some_and(|last| last < oldest_chain.min(counters.chains + 1))
+                    stored.last_chain.is_some_and(|last| last < oldest_chain.min(last_chain + 1))
                 };
                 self.store.get(&key).map(|stored| stored.is_some_and(is_unused).then(|| core.changes.delete(key)))
             })?;
         }
-        self.update(|core, now| core.evict_batches(&self.store, &[], now));
         Ok(())
     }
 
