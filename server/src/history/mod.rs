@@ -2,15 +2,15 @@
 
 mod activity;
 mod lists;
-mod logs;
 mod report;
+mod run;
 
 use axum::http::StatusCode;
 use eddy_events::{Event, Id, IdRef};
 use eddy_snapshots::Ledger;
 use eddy_spec::records::{Chain, Run};
 pub(crate) use lists::{Filter, Window};
-pub(crate) use logs::Printed;
+pub(crate) use run::Printed;
 use serde::de::DeserializeOwned;
 
 use crate::refusal::Result;

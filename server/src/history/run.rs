@@ -1,18 +1,18 @@
-//! What a run did, from its record and its journal.
+//! What a run did: its log, iterations, mails and files, and the runs that it started.
 
-use eddy_snapshots::Prefix;
+use eddy_events::IdRef;
+use eddy_snapshots::{Ledger, Prefix};
 use eddy_spec::protocol::{Entry, IterationEntry};
-use eddy_spec::records::Run;
-use eddy_spec::records::Status;
+use eddy_spec::records::{Delivery, Run, Status};
 use indexmap::IndexMap;
-use jiff::SignedDuration;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::Window;
 use crate::Space;
 use crate::coordinator::journal;
 use crate::refusal::Result;
-use crate::views::LogLine;
+use crate::views::{LogLine, Page};
 
 /// Lines that a step's program printed.
 #[derive(Serialize, Deserialize)]
@@ -64,5 +64,44 @@ impl Space {
             run.error.as_ref().or(run.message.as_ref()).map(|detail| format!(": {detail}")).unwrap_or_default();
         lines.extend(run.finished_at.map(|time| LogLine { time, step: None, text: format!("{}{detail}", run.status) }));
         Ok(lines)
+    }
+
+    /// The runs that this one's events started. They are all made before it ends.
+    pub(crate) fn children(&self, parent: &Run, window: Window) -> Result<Page<Run>> {
+        let mut numbers = Vec::new();
+        self.store.slots(Ledger::Runs, parent.number + 1, false, |number, slot| {
+            let Some(run) =
+                (slot.chain == parent.chain.number()).then(|| self.run(IdRef::Number(number)).ok()).flatten()
+            else {
+                return true;
+            };
+            numbers.extend((run.cause.parent == Some(parent.id)).then_some(number));
+            parent.finished_at.is_none_or(|end| run.created_at <= end)
+        })?;
+        let page = window.of(numbers.into_iter().rev());
+        Ok(Page {
+            total: page.total,
+            items: page.items.into_iter().map(|number| self.run(IdRef::Number(number))).collect::<Result<_>>()?,
+        })
+    }
+
+    /// Those that did not go out come first.
+    pub(crate) fn mails(&self, run: &Run) -> Result<Vec<Delivery>> {
+        let mut all = self
+            .store
+            .scan::<Delivery>(&Prefix::Delivery.number(run.number))
+            .map(|record| Ok(record?.1))
+            .collect::<Result<Vec<_>>>()?;
+        all.sort_by(|a, b| (b.fate, &a.step, &a.recipient).cmp(&(a.fate, &b.step, &b.recipient)));
+        Ok(all)
+    }
+
+    pub(crate) fn exported(&self, run: &Run) -> Result<Vec<String>> {
+        let in_loops = self.iterations(run)?.into_iter().flat_map(|iteration| iteration.files);
+        Ok(indexmap::IndexSet::<String>::from_iter(
+            run.steps.iter().filter_map(|step| step.file.clone()).chain(in_loops),
+        )
+        .into_iter()
+        .collect())
     }
 }
