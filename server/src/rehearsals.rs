@@ -67,7 +67,7 @@ impl Space {
         let rehearsal =
             Arc::new(Rehearsal { folder: folder.path().into(), watched: Some(step), ..Rehearsal::default() });
         let stage = Stage::over(self, project.into(), rehearsal.clone())?;
-        let run = stage.follow(stage.start(workflow, params, None, None)?.id)?;
+        let run = stage.follow(stage.start(workflow, params, None)?.id)?;
         let mut seen = rehearsal.seen();
         let unreached = || Preview {
             note: run.error.is_none().then(|| "the run does not reach this step".into()),

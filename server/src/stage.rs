@@ -96,8 +96,8 @@ impl Stage {
         self.space.update(|core, now| core.engine.keep_time(now));
     }
 
-    pub fn start(&self, workflow: &str, params: Record, date: Option<Date>, key: Option<String>) -> Result<Accepted> {
-        self.space.start(workflow, params, date, Request { by: Some(BY), key })
+    pub fn start(&self, workflow: &str, params: Record, date: Option<Date>) -> Result<Accepted> {
+        self.space.start(workflow, params, date, Request { by: Some(BY), key: None })
     }
 
     /// As from the event's own source, whichever that is.
@@ -229,9 +229,5 @@ impl Stage {
     /// A remote worker's call. As on the network, `sync` must come before its answer is heard.
     pub fn answer(&self, call: Call) -> Result<Answer> {
         self.space.answer(call)
-    }
-
-    pub fn retry(&self, run: Id) -> Result<()> {
-        self.space.retry(IdRef::Whole(run), BY).map(drop)
     }
 }

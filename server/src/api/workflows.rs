@@ -115,7 +115,7 @@ async fn graph(access: Access) -> Json<Graph> {
 
 async fn dry_run(Access { space, target, .. }: Access, Query(query): Query<Start>, body: Body) -> Result<Json<DryRun>> {
     let params = extract::payload(body, &space).await?;
-    super::blocking(move || space.dry_run(|stage| stage.start(&target, params, query.date, None))).await.map(Json)
+    super::blocking(move || space.dry_run(|stage| stage.start(&target, params, query.date))).await.map(Json)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -142,17 +142,15 @@ fn run_counts(expected: &Data, runs: &[&Run]) -> Option<String> {
 fn fits(expected: &Value, mail: &Mail) -> bool {
     let Value::Map(expected) = expected else { return false };
     expected.iter().all(|(key, value)| {
-        let mut items = if let Value::List(items) = value {
+        let items = if let Value::List(items) = value {
             Vec::from_iter(items.iter().map(Value::to_string))
         } else {
             vec![value.to_string()]
         };
-        let is_set = |items: &mut Vec<String>, found: &[String]| {
-            items.len() == found.len() && items.iter().all(|item| found.contains(item))
-        };
+        let is_set = |found: &[String]| items.len() == found.len() && items.iter().all(|item| found.contains(item));
         match key.as_str() {
-            "to" => is_set(&mut items, &mail.to),
-            "attachments" => is_set(&mut items, &mail.attachments),
+            "to" => is_set(&mail.to),
+            "attachments" => is_set(&mail.attachments),
             "subject" => items == [mail.subject.as_str()],
             _ => items.iter().all(|part| mail.text.iter().chain(&mail.html).any(|body| body.contains(part))),
         }

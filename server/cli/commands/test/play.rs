@@ -106,7 +106,7 @@ impl Played {
                 .as_ref()
                 .map(|date| date.parse().with_context(|| format!("{}: `{date}` is not a date", self.at(date))))
                 .transpose()?;
-            self.stage.start(workflow, params.with_context(|| self.at(workflow))?, date, None)?;
+            self.stage.start(workflow, params.with_context(|| self.at(workflow))?, date)?;
         }
         if let Some(event) = &when.fire {
             self.stage
