@@ -9,6 +9,7 @@ use eddy_snapshots::holds_state;
 use eddy_spec::protocol::Executor;
 use eddy_spec::{PROJECT_FILE, Project};
 use eddy_worker::Worker;
+use indexmap::IndexMap;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -66,6 +67,18 @@ pub fn project_dir(dir: &Path) -> Result<PathBuf> {
 
 pub fn compile(dir: &Path) -> Result<Arc<Project>> {
     Ok(Arc::new(Project::load(&project_dir(dir)?, &|project| Worker::default().check(project))?))
+}
+
+/// The definition of this name, or an error that suggests another.
+pub fn look_up<'a, T>(kind: &str, name: &str, known: &'a IndexMap<String, T>) -> Result<&'a T> {
+    known
+        .get(name)
+        .with_context(|| format!("there is no {kind} `{name}`; {}", eddy_events::suggest(name, known.keys())))
+}
+
+/// `EDDY_TOKEN`, unless it is blank.
+pub fn token() -> Option<String> {
+    std::env::var("EDDY_TOKEN").ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty())
 }
 
 pub fn default_workers() -> usize {

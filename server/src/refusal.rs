@@ -4,6 +4,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use eddy_events::FieldError;
 use eddy_spec::{Diagnostic, Diagnostics};
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -50,6 +51,11 @@ impl Refusal {
     pub(crate) fn at(self, field: &str) -> Self {
         Self { field: Some(field.into()), ..self }
     }
+}
+
+/// The definition of this name, or a refusal that suggests another.
+pub(crate) fn look_up<'a, T>(kind: &str, name: &str, known: &'a IndexMap<String, T>) -> Result<&'a T> {
+    known.get(name).ok_or_else(|| Refusal::unknown(kind, name, known.keys()))
 }
 
 impl From<FieldError> for Refusal {

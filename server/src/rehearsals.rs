@@ -6,7 +6,7 @@ use eddy_events::{Coercion, Event, Extras, Record, check_record};
 use eddy_spec::Project;
 use eddy_spec::rehearsal::{Preview, Rehearsal};
 
-use crate::refusal::{Refusal, Result};
+use crate::refusal::{Result, look_up};
 use crate::views::{Accepted, DryReplay, DryRun};
 use crate::{Space, Stage};
 
@@ -58,11 +58,7 @@ impl Space {
         params: Record,
         step: Vec<usize>,
     ) -> Result<Preview> {
-        let fields = &project
-            .workflows
-            .get(workflow)
-            .ok_or_else(|| Refusal::unknown("workflow", workflow, project.workflows.keys()))?
-            .params;
+        let fields = &look_up("workflow", workflow, &project.workflows)?.params;
         let (params, folder) = (check_record(fields, params, Coercion::Lenient, Extras::Refuse)?, tempfile::tempdir()?);
         let rehearsal =
             Arc::new(Rehearsal { folder: folder.path().into(), watched: Some(step), ..Rehearsal::default() });

@@ -1,6 +1,6 @@
 //! `eddy graph`.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use eddy_spec::graph::{EdgeKind, Graph, NodeKind};
 
 use crate::setup::{self, Global};
@@ -18,12 +18,7 @@ impl Draw {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let project = setup::compile(&global.dir)?;
         let graph = match &self.workflow {
-            Some(name) => {
-                let unknown = || {
-                    anyhow!("there is no workflow `{name}`; {}", eddy_events::suggest(name, project.workflows.keys()))
-                };
-                Graph::of_workflow(project.workflows.get(name).ok_or_else(unknown)?)
-            }
+            Some(name) => Graph::of_workflow(setup::look_up("workflow", name, &project.workflows)?),
             None => Graph::of_project(&project),
         };
         match self.format.as_str() {

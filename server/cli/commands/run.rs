@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
-use eddy_events::{Coercion, Extras, Fields, Record, Value, check_record, suggest};
+use eddy_events::{Coercion, Extras, Fields, Record, Value, check_record};
 use eddy_server::views::{Accepted, Page};
 use eddy_spec::Project;
 use eddy_spec::records::Chain;
@@ -45,10 +45,7 @@ pub struct Fire {
 impl Run {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         let (project, name) = (setup::compile(&global.dir)?, &self.workflow);
-        let workflow = project
-            .workflows
-            .get(name)
-            .ok_or_else(|| anyhow!("there is no workflow `{name}`; {}", suggest(name, project.workflows.keys())))?;
+        let workflow = setup::look_up("workflow", name, &project.workflows)?;
         let params = record(&self.params, &workflow.params, Extras::Refuse)
             .map_err(|error| anyhow!("workflow `{name}`: {error}"))?;
         let target = path(
@@ -66,10 +63,7 @@ impl Run {
 impl Fire {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         let (project, name) = (setup::compile(&global.dir)?, &self.event);
-        let event = project
-            .events
-            .get(name)
-            .ok_or_else(|| anyhow!("there is no event `{name}`; {}", suggest(name, project.events.keys())))?;
+        let event = setup::look_up("event", name, &project.events)?;
         if let Some(source) = event.only_source().filter(|_| !self.dry_run) {
             bail!("event `{name}` comes from {source} only; run its workflow by hand, or replay a past event");
         }

@@ -85,10 +85,9 @@ impl Serve {
         let (bus, _nats) = global.bus(&state(&projects[0])?).await?;
         let server = Server::start(spaces, bus, true)?;
 
-        let admin_token = std::env::var("EDDY_TOKEN").ok().filter(|token| !token.trim().is_empty());
-
+        let admin_token = setup::token();
         let scheme = if tls.is_some() { "https" } else { "http" };
-        let address = server.listen(listener, tls, admin_token.as_deref().map(str::trim))?;
+        let address = server.listen(listener, tls, admin_token.as_deref())?;
         server.await_streams().await;
         let first_token = if admin_token.is_none() { server.first_token().await? } else { None };
         let (url, names) =

@@ -49,15 +49,12 @@ pub enum Workers {
 
 impl Worker {
     pub async fn run(self, global: &Global) -> Result<Exit> {
-        let token = std::env::var("EDDY_TOKEN").ok().filter(|token| !token.trim().is_empty());
-        let token = token
+        let token = setup::token()
             .ok_or_else(|| anyhow!("EDDY_TOKEN is not set; make one with `eddy tokens create NAME --role worker`"))?;
         if !global.uses_nats() || global.nats.as_deref() == Some("local") {
             bail!("a worker takes runs from the server's NATS; give its address with --nats");
         }
-        let link = Arc::new(
-            Link::new(&self.server, token.trim().into(), self.server_ca.as_deref()).map_err(|error| anyhow!(error))?,
-        );
+        let link = Arc::new(Link::new(&self.server, token, self.server_ca.as_deref()).map_err(|error| anyhow!(error))?);
         let mut stopped = std::pin::pin!(setup::stop_signal()?);
         let spaces = tokio::select! {
             spaces = await_server(link.clone()) => spaces?,
@@ -85,8 +82,8 @@ impl Worker {
         }
 
         tokio::select! {
-        () = stopped => {}
-        Ok(reason) = refusal.wait_for(Option::is_some) => bail!(reason.clone().unwrap_or_default()),
+            () = stopped => {}
+            Ok(reason) = refusal.wait_for(Option::is_some) => bail!(reason.clone().unwrap_or_default()),
         }
         tracing::info!("draining; a second signal stops at once");
         offers.inspect(|offers| offers.abort());

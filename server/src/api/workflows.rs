@@ -18,11 +18,11 @@ use serde::Deserialize;
 use super::access::{Access, Caller};
 use super::extract::{self, Query};
 use super::{App, Routes, chains};
+use crate::Space;
 use crate::coordinator::Request;
-use crate::refusal::Result;
+use crate::refusal::{Result, look_up};
 use crate::views::{Accepted, ChainReport, Chains, Page, ScheduleView, SpaceView, WorkflowView};
 use crate::views::{DryRun, WorkflowDetail};
-use crate::{Refusal, Space};
 
 pub fn routes(routes: &mut Routes) {
     routes
@@ -102,10 +102,7 @@ async fn list(access: Access) -> Json<Page<WorkflowView>> {
 
 async fn show(Access { space, target, .. }: Access) -> Result<Json<WorkflowDetail>> {
     let project = space.project();
-    let workflow = project
-        .workflows
-        .get(&target)
-        .ok_or_else(|| Refusal::unknown("workflow", &target, project.workflows.keys()))?;
+    let workflow = look_up("workflow", &target, &project.workflows)?;
     Ok(Json(WorkflowDetail { workflow: describe(&space, &project, workflow), outline: workflow.body.outline() }))
 }
 

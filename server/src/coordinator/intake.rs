@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 use super::Space;
 use super::core::Core;
 use crate::Refusal;
-use crate::refusal::Result;
+use crate::refusal::{Result, look_up};
 use crate::views::Accepted;
 
 const MAX_BACKFILL: usize = 10_000;
@@ -64,7 +64,7 @@ fn check_event(project: &Project, mut arrival: Arrival) -> Result<Arrival> {
     if name.contains('/') && matches!(arrival.origin, Origin::Space | Origin::Replay) {
         return check_size(project, &arrival.payload).map(|()| arrival);
     }
-    let event = project.events.get(name).ok_or_else(|| Refusal::unknown("event", name, project.events.keys()))?;
+    let event = look_up("event", name, &project.events)?;
     if let (Some(source), Origin::Api | Origin::Nats) = (event.only_source(), arrival.origin) {
         return Err(Refusal::new(
             StatusCode::FORBIDDEN,
@@ -205,11 +205,7 @@ impl Space {
         self.update(|core, now| {
             core.once(self, claim, now, |core| {
                 let project = core.engine.project();
-                let fields = &project
-                    .workflows
-                    .get(workflow)
-                    .ok_or_else(|| Refusal::unknown("workflow", workflow, project.workflows.keys()))?
-                    .params;
+                let fields = &look_up("workflow", workflow, &project.workflows)?.params;
                 let params = check_record(fields, params, Coercion::Strict, Extras::Refuse)?;
                 check_size(project, &params)?;
                 let (chain, id) = core.engine.start(workflow, params, date, Cause::default(), now);

@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::Space;
 use super::core::Core;
 use crate::Refusal;
-use crate::refusal::Result;
+use crate::refusal::{Result, look_up};
 use crate::views::{KeptParam, SnapshotSummary};
 
 impl Blobs for Space {
@@ -131,8 +131,7 @@ impl Space {
 
     pub(crate) fn import(&self, name: &str, file: Upload, by: &str) -> Result<SnapshotSummary> {
         let project = self.project();
-        let snapshot =
-            project.snapshots.get(name).ok_or_else(|| Refusal::unknown("snapshot", name, project.snapshots.keys()))?;
+        let snapshot = look_up("snapshot", name, &project.snapshots)?;
         if snapshot.scope == SnapshotScope::Chain || (snapshot.batches == Batches::Single && file.label.is_some()) {
             return Err(Refusal::invalid(format!(
                 "`{name}` cannot take this; import into a snapshot of the space, and label only a multi-batch one"
