@@ -1,5 +1,5 @@
-//! The `eddy` command. It holds no logic: each command is a call to the API, on the process that
-//! holds the state, which is this one unless a server does.
+//! The `eddy` command. Each command that needs the state is a call to the API, on the process that
+//! holds it, which is this one unless a server does.
 
 mod client;
 mod commands;
@@ -24,7 +24,7 @@ enum Exit {
     Done = 0,
     /// A run failed, or a chain parked.
     Failed = 1,
-    /// Or a wrong definition.
+    /// A wrong call, or a wrong definition.
     WrongCall = 2,
     Interrupted = 130,
 }

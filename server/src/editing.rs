@@ -71,7 +71,7 @@ impl OnDisk {
 }
 
 impl Space {
-    fn on_disk(&self) -> OnDisk {
+    fn read_files(&self) -> OnDisk {
         let (review, running) = (Project::review(&self.dir, &[], &|_| Vec::new()), self.project());
         // In a broken file they cannot be found, but are likely what they were.
         let projects = review.project.as_ref().ok().into_iter().chain([&*running]);
@@ -86,7 +86,7 @@ impl Space {
     }
 
     pub(crate) fn definition_files(&self) -> Vec<DefinitionFile> {
-        let disk = self.on_disk();
+        let disk = self.read_files();
         let file = |(at, path): (u32, &str)| {
             let whole = disk.sources().file(at).1;
             let mut text = whole.to_owned();
@@ -112,7 +112,7 @@ impl Space {
 
     /// Each path with its text, credentials and all.
     fn restored(&self, edits: &[Edit]) -> Result<Vec<(String, String)>> {
-        let disk = self.on_disk();
+        let disk = self.read_files();
         let restore = |edit: &Edit| {
             let is_inside = Path::new(&edit.path)
                 .components()

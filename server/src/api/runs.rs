@@ -79,14 +79,14 @@ async fn list(access: Access, Query(query): Query<RunFilter>) -> Result<Json<Pag
             None => space.list(Ledger::Runs, filter, window),
         })
         .await?;
-    page.items.iter_mut().for_each(|run| access.space.enliven(run));
+    page.items.iter_mut().for_each(|run| access.space.add_live_state(run));
     Ok(Json(page))
 }
 
 async fn show(access: Access) -> Result<Json<Run>> {
     let id = access.id()?;
     let mut run = access.on_disk(move |space, _| space.run(id)).await?;
-    access.space.enliven(&mut run);
+    access.space.add_live_state(&mut run);
     Ok(Json(run))
 }
 
@@ -94,7 +94,7 @@ async fn logs(access: Access, Query(paging): Query<Paging>) -> Result<Json<Page<
     let (id, window) = (access.id()?, Window { limit: paging.limit.unwrap_or(usize::MAX), ..paging.window()? });
     let logs = access.on_disk(move |space, _| {
         let mut run = space.run(id)?;
-        space.enliven(&mut run);
+        space.add_live_state(&mut run);
         Ok(window.of(space.logs(&run)?.into_iter()))
     });
     logs.await.map(Json)

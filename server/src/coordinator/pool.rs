@@ -25,7 +25,7 @@ pub struct Pool {
 }
 
 impl Space {
-    pub(super) fn find_a_worker(&self, core: &mut Core) {
+    pub(super) fn wake_a_thread(&self, core: &mut Core) {
         let pool = &mut core.pool;
         if !core.engine.has_ready_runs(self.options.labels.as_deref()) || pool.is_calling || pool.is_stopping {
             return;

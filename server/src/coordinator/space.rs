@@ -170,7 +170,7 @@ impl Space {
         }
         let result = change(core, now);
         core.flush(self, now);
-        self.find_a_worker(core);
+        self.wake_a_thread(core);
         if !core.workers.is_empty() && core.engine.has_ready_runs(None) {
             self.offers.notify_one();
         }

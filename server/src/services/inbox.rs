@@ -19,7 +19,7 @@ pub async fn run(space: Arc<Space>, source: String, bus: Bus, listening: Listeni
     let mut trouble = Trouble::default();
     loop {
         let result = read(&space, &source, &bus, &listening, &mut trouble).await;
-        listening.is_cut_off();
+        listening.mark_cut_off();
         trouble.report(&space.name, WHAT, result);
         tokio::time::sleep(PAUSE).await;
     }
@@ -36,7 +36,7 @@ async fn read(
     let mut inbox = bus.inbox(source, &space.identity.id, since).await?;
     trouble.report(&space.name, WHAT, Ok::<(), &str>(()));
     if !inbox.had_backlog {
-        listening.has_caught_up();
+        listening.mark_caught_up();
     }
     loop {
         let deliveries = inbox.next().await?;
@@ -44,14 +44,14 @@ async fn read(
             // No room: stop pulling, and let the backlog wait in NATS.
             while let Err(refusal) = take(space, source, delivery) {
                 trouble.report(&space.name, WHAT, Err(refusal));
-                listening.is_behind(delivery.heard_until.unwrap_or(delivery.time).min(delivery.time));
+                listening.mark_behind(delivery.heard_until.unwrap_or(delivery.time).min(delivery.time));
                 tokio::time::sleep(PAUSE / 10).await;
             }
         }
         trouble.report(&space.name, WHAT, Ok::<(), &str>(()));
         match deliveries.last().and_then(|last| last.heard_until) {
-            Some(time) => listening.is_behind(time),
-            None => listening.has_caught_up(),
+            Some(time) => listening.mark_behind(time),
+            None => listening.mark_caught_up(),
         }
         if deliveries.iter().any(|delivery| !delivery.is_echo) {
             space.synced().await;

@@ -47,7 +47,7 @@ pub fn run(space: Arc<Space>, all: Arc<[Arc<Space>]>, bus: Option<Bus>, hearing:
 
 impl Space {
     /// The stored value, or else `first`, which is stored.
-    fn noted<T: serde::Serialize + serde::de::DeserializeOwned>(&self, key: Key, first: T) -> Result<T> {
+    fn get_or_put<T: serde::Serialize + serde::de::DeserializeOwned>(&self, key: Key, first: T) -> Result<T> {
         Ok(self.store.get(&key)?.unwrap_or_else(|| {
             self.update(|core, _| core.changes.put(key, &first));
             first
@@ -55,14 +55,14 @@ impl Space {
     }
 
     pub(super) fn listening_since(&self, source: &str) -> Result<Timestamp> {
-        self.noted(Prefix::Meta.text("listening").text(source), Timestamp::now())
+        self.get_or_put(Prefix::Meta.text("listening").text(source), Timestamp::now())
     }
 }
 
 fn follow(space: Arc<Space>, source: Arc<Space>, listening: Listening) -> impl Future<Output = ()> {
     let key = Prefix::Meta.text("followed").text(&source.identity.id);
     let latest = source.core.lock().engine.counters().events;
-    _ = space.noted(key.clone(), latest);
+    _ = space.get_or_put(key.clone(), latest);
     async move {
         let (mut syncs, mut trouble) = (source.store.syncs(), Trouble::default());
         loop {
@@ -70,7 +70,7 @@ fn follow(space: Arc<Space>, source: Arc<Space>, listening: Listening) -> impl F
             match &result {
                 Ok(true) => tokio::task::yield_now().await,
                 Ok(false) => {
-                    listening.has_caught_up();
+                    listening.mark_caught_up();
                     _ = syncs.changed().await;
                 }
                 Err(_) => tokio::time::sleep(PAUSE).await,
@@ -89,7 +89,7 @@ async fn take_some(space: &Space, source: &Space, key: &Key, listening: &Listeni
     source.store.durable(source.store.begun()).await;
     for event in events.into_iter().filter(|event| event.origin != Origin::Replay) {
         let name = format!("{}/{}", source.name, event.name);
-        listening.is_behind(event.time);
+        listening.mark_behind(event.time);
         space.update(|core, now| {
             if core.engine.project().listens_to(&name) {
                 let arrival = Arrival {

@@ -26,7 +26,7 @@ pub struct Listening(Hearing, String);
 impl Hearing {
     pub fn listen(&self, source: &str) -> Listening {
         let listening = Listening(self.clone(), source.into());
-        listening.is_behind(Timestamp::MIN);
+        listening.mark_behind(Timestamp::MIN);
         listening
     }
 
@@ -36,15 +36,15 @@ impl Hearing {
 }
 
 impl Listening {
-    pub fn is_behind(&self, heard_until: Timestamp) {
+    pub fn mark_behind(&self, heard_until: Timestamp) {
         self.0.0.lock().insert(self.1.clone(), (heard_until, Instant::now()));
     }
 
-    pub fn is_cut_off(&self) {
+    pub fn mark_cut_off(&self) {
         self.0.0.lock().entry(self.1.clone()).or_insert((Timestamp::now(), Instant::now()));
     }
 
-    pub fn has_caught_up(&self) {
+    pub fn mark_caught_up(&self) {
         self.0.0.lock().remove(&self.1);
     }
 }

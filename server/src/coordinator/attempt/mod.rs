@@ -36,7 +36,7 @@ pub struct Attempt {
     is_cancelled: AtomicBool,
     logged_bytes: AtomicUsize,
     pub(super) remote: Mutex<Option<Remote>>,
-    /// With those that are under way.
+    /// Its steps so far, with those that are under way.
     pub steps: Mutex<Option<Vec<StepRecord>>>,
     view: Mutex<View>,
     pub progress: Mutex<Option<Progress>>,

@@ -30,7 +30,7 @@ pub struct Worker {
 /// What the server keeps for an attempt that runs elsewhere.
 pub(super) struct Remote {
     fence: u32,
-    /// Empty after a restart, until its first heartbeat.
+    /// Its worker's id. Empty after a restart, until that worker's first heartbeat.
     worker: String,
     expires_at: Timestamp,
     held: HashMap<u64, Lease>,
@@ -259,7 +259,7 @@ impl Space {
     }
 
     /// Adds what only memory knows: the steps under way, or why nothing takes the run.
-    pub(crate) fn enliven(&self, run: &mut Run) {
+    pub(crate) fn add_live_state(&self, run: &mut Run) {
         if !matches!(run.status, Status::Queued | Status::Running) {
             return;
         }
