@@ -13,8 +13,7 @@ use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::api::Sessions;
-use crate::api::{self, App};
+use crate::api::{self, App, Sessions};
 use crate::refusal::Result;
 use crate::services::{self, Hearing, outbox};
 use crate::{Refusal, Role, Space, tokens};

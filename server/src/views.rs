@@ -1,13 +1,10 @@
 //! What the API answers with, beyond the stored records themselves.
 
-use eddy_events::Event;
-use eddy_events::{Fields, Id, Value};
+use eddy_events::{Event, Fields, Id, Value};
 use eddy_spec::Diagnostic;
 use eddy_spec::config::{Batches, SnapshotScope};
 use eddy_spec::graph::Outline;
-use eddy_spec::records::Progress;
-use eddy_spec::records::{Batch, ColumnTypes, Counts, Status};
-use eddy_spec::records::{Run, StepRecord};
+use eddy_spec::records::{Batch, ColumnTypes, Counts, Progress, Run, Status, StepRecord};
 use eddy_spec::rehearsal::Mail;
 use indexmap::IndexMap;
 use jiff::Timestamp;

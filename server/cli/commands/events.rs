@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 use eddy_events::{Event, Id, Match, Value};
-use eddy_server::views::DryReplay;
-use eddy_server::views::{Accepted, Page};
+use eddy_server::views::{Accepted, DryReplay, Page};
 
 use super::Paging;
 use crate::Exit;

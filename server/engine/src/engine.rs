@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use eddy_events::Id;
-use eddy_spec::records::Status;
-use eddy_spec::records::{Chain, Run};
+use eddy_spec::records::{Chain, Run, Status};
 use eddy_spec::{Access, Project};
 use foldhash::HashMap;
 use jiff::Timestamp;

@@ -16,8 +16,8 @@ pub use effects::{Counters, Effects, PatternChange, WorkflowState};
 pub use engine::Engine;
 pub use matching::Arrival;
 pub use patterns::{Gathered, PatternKey, PatternState};
+pub use ready::{Labels, suits};
 pub use runs::{Committed, Dispatch};
 
 #[cfg(test)]
 mod tests;
-pub use ready::{Labels, suits};

@@ -14,8 +14,7 @@ use super::access::Access;
 use super::extract::{self, Paging, Query};
 use crate::refusal::Result;
 use crate::users::UserChange;
-use crate::views::UserView;
-use crate::views::{AuditEntry, Changed, Page, TokenView};
+use crate::views::{AuditEntry, Changed, Page, TokenView, UserView};
 use crate::{Refusal, Role};
 
 pub fn routes(routes: &mut Routes) {

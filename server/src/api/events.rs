@@ -20,8 +20,7 @@ use crate::Refusal;
 use crate::coordinator::{EventStatus, Request};
 use crate::history::{Filter, Window};
 use crate::refusal::Result;
-use crate::views::{Accepted, ChainReport, Page};
-use crate::views::{DryReplay, DryRun, EventTypeView};
+use crate::views::{Accepted, ChainReport, DryReplay, DryRun, EventTypeView, Page};
 
 pub fn routes(routes: &mut Routes) {
     routes.add(Method::GET, "event-types", types, "Lists the declared events").gives::<Page<EventTypeView>>(200);

@@ -7,20 +7,17 @@ use axum::http::{Method, StatusCode};
 use eddy_events::IdRef;
 use eddy_snapshots::Ledger;
 use eddy_spec::protocol::IterationEntry;
-use eddy_spec::records::Delivery;
-use eddy_spec::records::{Run, Status};
+use eddy_spec::records::{Delivery, Run, Status};
 use jiff::SignedDuration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Routes;
 use super::access::Access;
-use super::extract::Paging;
-use super::extract::Query;
+use super::extract::{Paging, Query};
 use crate::history::{Filter, Window};
 use crate::refusal::Result;
-use crate::views::{Activity, ExportedFile};
-use crate::views::{Chains, LogLine, Page};
+use crate::views::{Activity, Chains, ExportedFile, LogLine, Page};
 
 pub fn routes(routes: &mut Routes) {
     routes.add(Method::GET, "runs", list, "Lists runs, newest first").query::<RunFilter>().gives::<Page<Run>>(200);

@@ -21,8 +21,9 @@ use super::{App, Routes, chains};
 use crate::Space;
 use crate::coordinator::Request;
 use crate::refusal::{Result, look_up};
-use crate::views::{Accepted, ChainReport, Chains, Page, ScheduleView, SpaceView, WorkflowView};
-use crate::views::{DryRun, WorkflowDetail};
+use crate::views::{
+    Accepted, ChainReport, Chains, DryRun, Page, ScheduleView, SpaceView, WorkflowDetail, WorkflowView,
+};
 
 pub fn routes(routes: &mut Routes) {
     routes

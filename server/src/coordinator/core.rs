@@ -1,19 +1,15 @@
 //! What lies under a space's lock, and how the engine's effects become records.
 
-use std::sync::Arc;
-use std::sync::Weak;
+use std::sync::{Arc, Weak};
 
 use eddy_engine::{Counters, Engine, PatternChange, PatternKey};
 use eddy_events::{Event, Origin};
 use eddy_snapshots::{Catalog, Changes, Key, Ledger, Prefix, Slot, Store, Ticket};
-use eddy_spec::Diagnostics;
-use eddy_spec::Project;
 use eddy_spec::protocol::DeliveryKey;
-use eddy_spec::records::Delivery;
-use eddy_spec::records::{Chain, Run, Status};
+use eddy_spec::records::{Chain, Delivery, Run, Status};
+use eddy_spec::{Diagnostics, Project};
 use foldhash::HashMap;
-use indexmap::IndexMap;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 use tokio::sync::{broadcast, oneshot};

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use axum::http::StatusCode;
 use eddy_snapshots::{Prefix, Store};
-use eddy_spec::Problem;
-use eddy_spec::{Project, Sources};
+use eddy_spec::{Problem, Project, Sources};
 use serde::{Deserialize, Serialize};
 
 use super::Space;

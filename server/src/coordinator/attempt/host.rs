@@ -1,18 +1,19 @@
 //! The state as a run's steps reach it.
 
-use super::{Attempt, MAX_LOG_BYTES, shelf_key, task_key};
-use crate::history::Printed;
+use std::sync::atomic::Ordering;
+
 use bytes::Bytes;
 use eddy_events::Value;
 use eddy_spec::protocol::{Blobs, Commit, DeliveryKey, Host, Interrupted, Lease};
-use eddy_spec::records::{Batch, BlobId, ColumnTypes, Delivery, Resource};
-use eddy_spec::records::{Progress, StepRecord};
+use eddy_spec::records::{Batch, BlobId, ColumnTypes, Delivery, Progress, Resource, StepRecord};
 use jiff::Timestamp;
 use jiff::civil::Date;
-use std::sync::atomic::Ordering;
+
+use super::{Attempt, MAX_LOG_BYTES, shelf_key, task_key};
+use crate::history::Printed;
 
 impl Blobs for Attempt {
-    fn blob(&self, id: BlobId) -> std::result::Result<Bytes, String> {
+    fn blob(&self, id: BlobId) -> Result<Bytes, String> {
         self.space.blob(id)
     }
 }
@@ -47,7 +48,7 @@ impl Host for Attempt {
         kept.value
     }
 
-    fn commit(&self, commit: Commit) -> std::result::Result<(), Interrupted> {
+    fn commit(&self, commit: Commit) -> Result<(), Interrupted> {
         self.space.store.keep_pace();
         self.space.update(|core, now| {
             if self.is_interrupted() {
@@ -58,7 +59,7 @@ impl Host for Attempt {
         })
     }
 
-    fn sync(&self) -> std::result::Result<(), Interrupted> {
+    fn sync(&self) -> Result<(), Interrupted> {
         let known = self.view.lock().ticket;
         // Under the space's lock, so that a commit that is being submitted is counted.
         let ticket = known
@@ -67,7 +68,7 @@ impl Host for Attempt {
         if self.is_interrupted() { Err(Interrupted) } else { Ok(()) }
     }
 
-    fn delivery(&self, key: DeliveryKey) -> std::result::Result<Option<Delivery>, String> {
+    fn delivery(&self, key: DeliveryKey) -> Result<Option<Delivery>, String> {
         let original = self
             .space
             .staging
@@ -82,11 +83,7 @@ impl Host for Attempt {
         found.next().transpose().map_err(|error| error.to_string())
     }
 
-    fn record_deliveries(
-        &self,
-        records: Vec<(DeliveryKey, Delivery)>,
-        is_intent: bool,
-    ) -> std::result::Result<bool, Interrupted> {
+    fn record_deliveries(&self, records: Vec<(DeliveryKey, Delivery)>, is_intent: bool) -> Result<bool, Interrupted> {
         let is_recorded = self.note_deliveries(records, is_intent)?;
         if is_intent {
             self.space.store.wait(self.space.store.latest());
@@ -94,7 +91,7 @@ impl Host for Attempt {
         Ok(is_recorded)
     }
 
-    fn has_succeeded(&self, workflow: &str, step: &str, date: Date) -> std::result::Result<bool, Interrupted> {
+    fn has_succeeded(&self, workflow: &str, step: &str, date: Date) -> Result<bool, Interrupted> {
         // What follows from it must wait for the disk too.
         self.view.lock().ticket = None;
         Ok(matches!(self.space.store.get::<Timestamp>(&task_key(workflow, step, date)), Ok(Some(_))))

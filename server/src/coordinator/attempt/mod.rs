@@ -4,16 +4,14 @@ mod host;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use eddy_engine::{Committed, Dispatch};
 use eddy_snapshots::{Catalog, Kept, Key, Prefix, Provenance, Shelf, ShelfKey, Store, Ticket};
 use eddy_spec::Project;
 use eddy_spec::config::SnapshotScope;
 use eddy_spec::protocol::{Commit, DeliveryKey, End, Entry, Host, Interrupted, Job, Outcome, Write};
-use eddy_spec::records::{Delivery, Resource, Run};
-use eddy_spec::records::{Fate, Progress, Status, StepRecord};
+use eddy_spec::records::{Delivery, Fate, Progress, Resource, Run, Status, StepRecord};
 use jiff::Timestamp;
 use jiff::civil::Date;
 use parking_lot::Mutex;

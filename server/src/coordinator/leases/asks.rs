@@ -1,12 +1,13 @@
 //! What a remote worker asks about a run that it holds.
 
-use crate::coordinator::Space;
-use crate::refusal::Result;
-use eddy_spec::protocol::Entry;
-use eddy_spec::protocol::{Blobs, Host, Lease};
+use std::sync::Arc;
+
+use eddy_spec::protocol::{Blobs, Entry, Host, Lease};
 use eddy_spec::records::Fate;
 use eddy_spec::remote::{Answer, Ask, Holds, Ticket};
-use std::sync::Arc;
+
+use crate::coordinator::Space;
+use crate::refusal::Result;
 
 impl Space {
     pub(super) fn answer_about(self: &Arc<Self>, ticket: Ticket, holds: Holds, ask: Ask) -> Result<Answer> {
