@@ -1,10 +1,13 @@
 """Overload, size limits, the free-space floor and stopping."""
 
+import re
+import resource
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from nats_client import Client
-from serving import SHOP, open_gate, until
+from serving import DEADLINE, SHOP, open_gate, until
 
 DEPTH = 64
 
@@ -112,3 +115,14 @@ def test_without_workers_runs_stay_queued(project, serve):
     server.stop()
     assert project.json("runs", "list", "--status", "queued")["total"] == 1
     serve(project).succeeded("take", 1)
+
+
+def test_a_server_that_can_start_no_thread_for_a_run_exits_and_says_why(shop):
+    size = int(re.search(r"VmSize:\s*(\d+)", Path(f"/proc/{shop.process.pid}/status").read_text())[1]) << 10
+    # Less room than the stack of a run's thread.
+    resource.prlimit(shop.process.pid, resource.RLIMIT_AS, (size + (48 << 20),) * 2)
+    with pytest.raises(ConnectionError):
+        shop.fire("order", id=1)
+    assert shop.process.wait(DEADLINE) == 1
+    assert "cannot start a thread" in shop.log
+    assert shop.start().finish("order", id=2)["status"] == "succeeded"
