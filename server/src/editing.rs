@@ -70,6 +70,15 @@ impl OnDisk {
     }
 }
 
+/// Wherever `value` follows a key's colon.
+fn with_value_replaced(text: &str, value: &str, mark: &str) -> String {
+    let mut replaced = text.to_owned();
+    for (at, _) in text.rmatch_indices(value).filter(|(at, _)| text[..*at].trim_end().ends_with(':')) {
+        replaced.replace_range(at..at + value.len(), mark);
+    }
+    replaced
+}
+
 impl Space {
     fn read_files(&self) -> OnDisk {
         let (review, running) = (Project::review(&self.dir, &[], &|_| Vec::new()), self.project());
@@ -100,10 +109,7 @@ impl Space {
                         .rev()
                         .for_each(|(span, name)| text.replace_range(span.start..span.end, &placeholder(name)));
                 }
-                _ => disk
-                    .secrets
-                    .iter()
-                    .for_each(|(mark, secret)| text = text.replace(&format!(": {secret}"), &format!(": {mark}"))),
+                _ => disk.secrets.iter().for_each(|(mark, secret)| text = with_value_replaced(&text, secret, mark)),
             }
             DefinitionFile { path: path.into(), text, digest: digest(whole) }
         };

@@ -88,6 +88,9 @@ impl Space {
             let hash = found.ok_or_else(|| Refusal::unknown("token", name, revocable().map(|token| &token.1.name)))?;
             tokens.remove(&hash);
             core.changes.delete(Prefix::Token.text(name));
+            if !self.users.read().contains_key(name) {
+                core.changes.delete(Prefix::Draft.text(name));
+            }
             core.audit(by, "revoke token", name, now);
             Ok(())
         })

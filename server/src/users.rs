@@ -95,6 +95,7 @@ impl Space {
             let mut users = self.users.write();
             users.remove(name).ok_or_else(|| Refusal::unknown("user", name, users.keys()))?;
             core.changes.delete(Prefix::User.text(name));
+            core.changes.delete(Prefix::Draft.text(name));
             core.audit(by, "remove user", name, now);
             Ok(())
         })

@@ -19,7 +19,6 @@ use crate::frame::{Deadline, Params, Setting, Slot};
 use crate::halt::{Halt, Result};
 use crate::handlers::run_workflow;
 use crate::mail::Mailer;
-
 use crate::steps::moves;
 use crate::transaction::Transaction;
 
@@ -89,7 +88,7 @@ impl<'a> Run<'a> {
     pub fn execute(&self) -> Outcome {
         let transaction = Transaction::new(self, None, String::new());
         let result = match self.job.journal.get(MOVES) {
-            Some(Entry::Moves(files)) => self.carry_out(files).map(|()| None),
+            Some(Entry::Moves(files)) => self.carry_out(&moves::still_due(files)).map(|()| None),
             _ => self.steps(&transaction).and_then(|message| self.succeed(&transaction).map(|()| message)),
         };
         let end = match result {
@@ -144,7 +143,7 @@ impl<'a> Run<'a> {
             return Ok(());
         }
         let mut commit = transaction.last_commit()?;
-        commit.journal.push((MOVES.into(), Entry::Moves(staged.clone())));
+        commit.journal.push((MOVES.into(), Entry::Moves(moves::stamped(&staged))));
         self.host.commit(commit)?;
         self.host.sync()?;
         self.carry_out(&staged)

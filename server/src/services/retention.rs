@@ -23,13 +23,14 @@ const BATCH: usize = 500;
 const PURGING: u8 = 16;
 
 pub async fn run(space: Arc<Space>) {
-    let (mut trouble, mut receipts_checked) = (Trouble::default(), tokio::time::Instant::now());
+    let (mut trouble, mut receipts_checked) = (Trouble::default(), None::<tokio::time::Instant>);
     loop {
         let history = space.project().retention.history.0.unsigned_abs();
         tokio::time::sleep((history / 2).clamp(Duration::from_millis(500), LONGEST_INTERVAL)).await;
-        let (own, checks_receipts) = (space.clone(), receipts_checked.elapsed() > RECEIPT_INTERVAL);
+        let (own, checks_receipts) =
+            (space.clone(), receipts_checked.is_none_or(|last| last.elapsed() > RECEIPT_INTERVAL));
         if checks_receipts {
-            receipts_checked = tokio::time::Instant::now();
+            receipts_checked = Some(tokio::time::Instant::now());
         }
         let purged = api::blocking(move || {
             own.purge(Timestamp::now())

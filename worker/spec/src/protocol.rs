@@ -170,6 +170,9 @@ pub enum End {
     Interrupted,
 }
 
+/// A file's size, and when it was last written, in seconds and nanoseconds.
+pub type FileStamp = (u64, i64, i64);
+
 /// One fact in a run's journal. A later entry for the same path takes an earlier one's place.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Entry {
@@ -180,8 +183,8 @@ pub enum Entry {
     /// The parameters that a workflow started with.
     Params(Record),
     Attempt(Attempt),
-    /// Files that are to be moved, now that the run has committed.
-    Moves(Vec<(String, String)>),
+    /// Files that are to be moved, now that the run has committed, each with what it was like then.
+    Moves(Vec<((String, String), Option<FileStamp>)>),
     /// A failure that handlers are to tell of, so that what failed does not run again meanwhile.
     Failure(StepRecord),
     /// A handler has ended.

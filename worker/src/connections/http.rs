@@ -116,11 +116,13 @@ impl Account {
 
     /// A server may echo the header that it was signed in with.
     pub fn mask(&self, text: &str) -> String {
-        let request = self.signed(self.client.get("http://localhost")).ok().and_then(|request| request.build().ok());
-        let secret = request
-            .as_ref()
-            .and_then(|request| request.headers().get(AUTHORIZATION)?.to_str().ok()?.rsplit(' ').next());
-        secret.filter(|secret| secret.len() > 3).map_or(text.into(), |secret| text.replace(secret, "***"))
+        let sent = || {
+            let request = self.signed(self.client.get("http://localhost")).ok()?.build().ok()?;
+            Some(request.headers().get(AUTHORIZATION)?.to_str().ok()?.rsplit(' ').next()?.to_owned())
+        };
+        let secrets =
+            if let Some(SignIn::OAuth2(tokens)) = &self.auth { tokens.issued() } else { Vec::from_iter(sent()) };
+        secrets.iter().filter(|secret| secret.len() > 3).fold(text.into(), |text, secret| text.replace(secret, "***"))
     }
 
     /// Tells whether a fresh token is worth a try.

@@ -1,5 +1,7 @@
 //! Gets access tokens, and new ones before they expire.
 
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use eddy_spec::config::OAuth2;
@@ -9,16 +11,28 @@ use super::{RUNTIME, Settings, explain, http, is_private};
 use crate::mail::Refusal;
 
 const MARGIN_SECONDS: u64 = 60;
+/// For a token that comes without its lifetime.
+const USUAL_SECONDS: u64 = 600;
+const TOKENS_MASKED: usize = 8;
 
 pub struct Tokens {
     url: String,
     client: reqwest::Client,
-    state: Mutex<State>,
+    state: SharedState,
 }
 
+type Form = Vec<(&'static str, String)>;
+
+/// By address and settings. They outlive accounts, as a provider may replace a refresh token and refuse the old one.
+static STATES: LazyLock<Mutex<HashMap<(String, Form), SharedState>>> = LazyLock::new(Mutex::default);
+type SharedState = Arc<Mutex<State>>;
+
+#[derive(Default)]
 struct State {
-    form: Vec<(&'static str, String)>,
+    form: Form,
     token: Option<(String, Instant)>,
+    /// The latest ones, which a reply may still echo.
+    issued: Vec<String>,
     was_refused: bool,
 }
 
@@ -42,11 +56,10 @@ impl Tokens {
         ] {
             form.extend(settings.optional(key, setting)?.map(|value| (key, value)));
         }
-        Ok(Self {
-            url: checked_token_url(settings.required("token_url", &oauth2.token_url)?)?,
-            client: http::client(timeout, Vec::new())?,
-            state: Mutex::new(State { form, token: None, was_refused: false }),
-        })
+        let url = checked_token_url(settings.required("token_url", &oauth2.token_url)?)?;
+        let fresh = |(_, form): &(String, Form)| Arc::new(Mutex::new(State { form: form.clone(), ..State::default() }));
+        let state = STATES.lock().entry((url.clone(), form)).or_insert_with_key(fresh).clone();
+        Ok(Self { url, client: http::client(timeout, Vec::new())?, state })
     }
 
     pub fn current(&self) -> Result<String, Refusal> {
@@ -73,9 +86,16 @@ impl Tokens {
         {
             field.1 = renewed.into();
         }
-        let seconds = reply["expires_in"].as_u64().unwrap_or(0).min(86_400).saturating_sub(MARGIN_SECONDS);
+        let seconds = reply["expires_in"].as_u64().or_else(|| text("expires_in")?.parse().ok());
+        let seconds = seconds.unwrap_or(USUAL_SECONDS).min(86_400).saturating_sub(MARGIN_SECONDS);
+        state.issued.insert(0, token.into());
+        state.issued.truncate(TOKENS_MASKED);
         state.token = Some((token.into(), Instant::now() + Duration::from_secs(seconds)));
         Ok(token.into())
+    }
+
+    pub fn issued(&self) -> Vec<String> {
+        self.state.lock().issued.clone()
     }
 
     /// Forgets a refused token, and tells whether another is worth trying: one can be withdrawn

@@ -94,10 +94,14 @@ impl RemoteHost {
             (None, Some(turn))
         };
         let (call, mut pause) = (Call::About { ticket: self.ticket, holds, ask }, Duration::ZERO);
+        let mut has_warned = false;
         loop {
             match self.transport.call(&self.space, &call) {
                 Ok(Answer::Lost { is_cancelled }) => self.lose(is_cancelled),
                 Ok(answer) => return Ok(answer),
+                Err(error) if pause == LONGEST_PAUSE && !std::mem::replace(&mut has_warned, true) => {
+                    tracing::warn!(run = self.ticket.run, "a call keeps failing: {error}")
+                }
                 Err(error) => tracing::debug!(run = self.ticket.run, "a call failed: {error}"),
             }
             if self.is_interrupted() {

@@ -114,7 +114,7 @@ fn header(sandbox: &Sandbox, pattern: &str, format: Option<Format>, options: &Re
     let name = sandbox.expand(pattern).ok()?.into_iter().next()?;
     let (format, path) = (format.or(Format::of(&name).ok())?, sandbox.resolve(&name).ok()?);
     let size = path.metadata().ok().filter(std::fs::Metadata::is_file)?.len();
-    let is_cut = matches!(format, Format::Csv | Format::Tsv) && !name.ends_with(".gz") && size > HEAD_BYTES;
+    let is_cut = matches!(format, Format::Csv | Format::Tsv) && !Format::is_packed(&name) && size > HEAD_BYTES;
     let mut bytes = Vec::new();
     let most = if is_cut { HEAD_BYTES } else { Some(size).filter(|size| *size <= WHOLE_BYTES)? };
     std::fs::File::open(path).ok()?.take(most).read_to_end(&mut bytes).ok()?;

@@ -41,7 +41,7 @@ impl Tables for Empty<'_> {
 }
 
 impl<'a> Review<'a> {
-    /// Only an unknown name is reported: other errors may come from the lack of types and values.
+    /// Only unknown names and unsupported SQL are reported: other errors may come from the lack of types and values.
     fn evaluate(
         &mut self,
         sql: &Sql,
@@ -50,6 +50,7 @@ impl<'a> Review<'a> {
         run: impl FnOnce(&BoundSql, &Empty) -> eddy_tables::Result<Table>,
     ) -> Shape {
         let Some(text) = sql.skeleton().filter(|_| !sql.source().contains("identifier")) else { return Shape::Unknown };
+        let has_no_values = text == sql.source();
         let tables = Empty { input, level, is_open: false.into(), is_pending: false.into() };
         match run(&BoundSql { text, values: vec![Value::Null] }, &tables) {
             Ok(table) if tables.is_open.get() && sql.source().replace("(*)", "").contains('*') => {
@@ -66,7 +67,8 @@ impl<'a> Review<'a> {
                 let is_unknown = ["column `", "table `", "function "]
                     .iter()
                     .any(|what| error.starts_with(&format!("there is no {what}")));
-                if is_sure && (is_unknown || error.contains("can differ within a group") || error.contains("could be"))
+                let is_ambiguous = error.contains("can differ within a group") || error.contains("could be");
+                if is_sure && (is_unknown || is_ambiguous || (has_no_values && error.contains("` is not supported; ")))
                 {
                     let place = if sql.span.file == Span::BUNDLED {
                         level.workflow.span

@@ -20,17 +20,19 @@ pub fn export(step: &Export, context: &Context) -> Result<Output> {
             .collect::<Result<_>>()?,
     };
     let transaction = context.setting.transaction;
+    let file = path.strip_prefix(&context.run.project().dir).unwrap_or(&path).to_string_lossy();
     if transaction.is_iteration() {
-        let file = path.strip_prefix(&context.run.project().dir).unwrap_or(&path).to_string_lossy();
         context.run.exports.claim(&file, &transaction.path)?;
-        transaction.note_file(file.into());
     }
     context.run.host.sync()?;
-    let options = WriteOptions { gzip: name.ends_with(".gz"), ..step.into() };
+    let options = WriteOptions { gzip: Format::is_packed(&name), ..step.into() };
     context.run.exports.write(&path, &context.setting.path, |out| {
         eddy_tables::write(&sheets, format, options, out).map_err(|error| format!("{name}: {error}"))?;
         Context::may_go_on(context)
     })?;
+    if transaction.is_iteration() {
+        transaction.note_file(file.into());
+    }
     context.run.job.rehearsal.as_ref().inspect(|rehearsal| rehearsal.seen().files.push(name.clone()));
     let rows = Some(sheets.iter().map(|sheet| sheet.1.height()).sum());
     Ok(Output {

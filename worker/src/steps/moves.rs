@@ -2,10 +2,11 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use eddy_spec::config::Move;
-use eddy_spec::protocol::Staged;
+use eddy_spec::protocol::{FileStamp, Staged};
 
 use crate::context::{Context, Output};
 use crate::halt::Result;
@@ -25,7 +26,22 @@ pub fn stage(step: &Move, context: &Context) -> Result<Output> {
     Ok(Output { staged: vec![staged], note: Some(format!("{name} to {target}")), ..Output::default() })
 }
 
-/// May be repeated after a crash: a file that has gone is skipped.
+type Stamped = ((String, String), Option<FileStamp>);
+
+fn stamp(path: &str) -> Option<FileStamp> {
+    std::fs::metadata(path).ok().map(|file| (file.len(), file.mtime(), file.mtime_nsec()))
+}
+
+pub fn stamped(files: &[(String, String)]) -> Vec<Stamped> {
+    files.iter().map(|file| (file.clone(), stamp(&file.0))).collect()
+}
+
+/// After a crash, or before a retry, another file may have come under the same name. The run has not read that one.
+pub fn still_due(files: &[Stamped]) -> Vec<(String, String)> {
+    files.iter().filter(|(file, then)| stamp(&file.0) == *then).map(|(file, _)| file.clone()).collect()
+}
+
+/// A file that has gone is skipped.
 pub fn carry_out(files: &[(String, String)]) -> Result<()> {
     for (from, to) in files.iter().filter(|(from, to)| from != to && Path::new(from).exists()) {
         let failed = |error| {

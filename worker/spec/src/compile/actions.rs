@@ -193,6 +193,9 @@ impl Compiler<'_> {
         context: &Context,
         access: &mut Access,
     ) -> Vec<TableSource> {
+        if each.concurrency.is_some_and(|wanted| wanted.get() as usize > ForEach::MAX_CONCURRENCY) {
+            self.error(span, format!("`concurrency` is too high; give at most {}", ForEach::MAX_CONCURRENCY));
+        }
         let mut inner = Context { is_loop_body: true, ..context.clone() };
         match (&each.by[..], each.each, &each.list, &mut inner.item) {
             ([], Some(_), None, item) => *item = None,
@@ -253,7 +256,12 @@ impl Compiler<'_> {
         if let Some(name) = words.filter(|_| !self.vars.names().iter().any(|var| var == "blocked_words")) {
             return self.error(name.span, "this ruleset needs your words; add `vars: { blocked_words: [a, b] }`");
         }
-        for ruleset in shared {
+        for (ruleset, listed) in shared.into_iter().zip(&validate.ruleset) {
+            for name in
+                ruleset.rules.keys().filter(|name| validate.rules.contains_key(*name) && !own.contains_key(*name))
+            {
+                self.error(listed.span, format!("an earlier ruleset has a rule `{name}` too; rename one of the two"));
+            }
             validate.rules.extend(ruleset.rules);
             for (name, mut group) in ruleset.groups {
                 group.weight = group.weight.map(|column| validate.columns.get(&column).cloned().unwrap_or(column));

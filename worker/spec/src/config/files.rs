@@ -80,6 +80,10 @@ pub enum Format {
 }
 
 impl Format {
+    pub fn is_packed(path: &str) -> bool {
+        path.to_ascii_lowercase().ends_with(".gz")
+    }
+
     /// By extension, looking past a final `.gz`.
     pub fn of(path: &str) -> Result<Self, String> {
         let name = path.to_ascii_lowercase();

@@ -103,3 +103,7 @@ pub struct Call {
     #[serde(default)]
     pub with: IndexMap<Name, Template>,
 }
+
+impl ForEach {
+    pub const MAX_CONCURRENCY: usize = 256;
+}

@@ -118,7 +118,10 @@ impl BoundSql {
         if dialect == Dialect::BigQuery {
             return Ok(all);
         }
-        if all.first().is_some_and(|first| first.starts_with(&["begin", "start"]) && first.words().count() <= 3) {
+        let sets_a_mode = |statement: &Statement| statement.has(&["isolation", "only"]);
+        if all.first().is_some_and(|first| {
+            first.starts_with(&["begin", "start"]) && first.words().count() <= 3 && !sets_a_mode(first)
+        }) {
             all.remove(0);
         }
         all.pop_if(|last| last.starts_with(&["commit", "end"]));
@@ -127,8 +130,8 @@ impl BoundSql {
                 || (statement.starts_with(&["rollback"]) && !statement.has(&["to"]))
         };
         match all.iter().find(ends_it) {
-            Some(begin) if begin.has(&["isolation"]) => Err(format!(
-                "line {}: eddy begins the transaction; write `SET TRANSACTION ISOLATION LEVEL …`",
+            Some(begin) if sets_a_mode(begin) => Err(format!(
+                "line {}: eddy begins the transaction; write `SET TRANSACTION ISOLATION LEVEL …` or `SET TRANSACTION READ ONLY`",
                 begin.line
             )),
             Some(Statement { text, line, .. }) => Err(format!(

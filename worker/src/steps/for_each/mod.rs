@@ -4,6 +4,7 @@ mod items;
 mod tally;
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, LazyLock};
 
 use eddy_spec::MAIN;
@@ -20,7 +21,6 @@ use crate::transaction::Transaction;
 use items::Items;
 use tally::Tally;
 
-const MAX_CONCURRENCY: usize = 256;
 /// How far iterations may run ahead of one that is slow, for each thread. It keeps memory flat.
 const LEAD: usize = 64;
 
@@ -55,7 +55,7 @@ struct Iteration<'a> {
 
 pub fn for_each<'a>(step: &'a ForEach, context: &'a Context<'a>) -> Result<Output> {
     let items = Items::new(step, context)?;
-    let wanted = step.concurrency.map_or(*CORES, |wanted| wanted.get() as usize).min(MAX_CONCURRENCY);
+    let wanted = step.concurrency.map_or(*CORES, |wanted| wanted.get() as usize).min(ForEach::MAX_CONCURRENCY);
     let is_in_order = step.body.access.is_order_dependent()
         || context.setting.database.is_some()
         || context.run.job.rehearsal.is_some();
@@ -101,7 +101,12 @@ impl<'a> Loop<'a> {
             progress.started += 1;
             drop(progress);
 
-            let iteration = self.run(index);
+            let iteration = catch_unwind(AssertUnwindSafe(|| self.run(index))).unwrap_or_else(|panic| {
+                // The other threads would wait for this iteration for ever.
+                self.progress.lock().halt = Some(Halt::Interrupted);
+                self.advanced.notify_all();
+                resume_unwind(panic)
+            });
             let mut progress = self.progress.lock();
             if let Err(halt) = &iteration.end {
                 progress.waiting += 1;

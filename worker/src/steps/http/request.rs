@@ -1,5 +1,7 @@
 //! A step's request: its address, headers and body, and the redirects that it may follow.
 
+use std::cell::Cell;
+
 use eddy_events::Value;
 use eddy_spec::config::Http;
 use eddy_spec::{Name, Template};
@@ -124,11 +126,11 @@ impl<'a> Request<'a> {
             if url != self.url && step.next.is_some() && headers.contains_key("idempotency-key") {
                 headers.insert("idempotency-key", header("key", &context.identity(url.as_str()))?.1);
             }
+            let is_signed = Cell::new(false);
             let request = || {
-                let request = self
-                    .account
-                    .signed(self.account.client.request(method.clone(), url.clone()))?
-                    .headers(headers.clone());
+                let signed = self.account.signed(self.account.client.request(method.clone(), url.clone()));
+                is_signed.set(signed.is_ok());
+                let request = signed?.headers(headers.clone());
                 Ok(body.iter().fold(request, |request, body| request.body(body.clone())))
             };
             let cut_off = |reason: &str| context.unknown_outcome(&format!("{target} got no answer ({reason})"));
@@ -147,7 +149,9 @@ impl<'a> Request<'a> {
                 Ok(Err(error)) => {
                     return Err(format!("{target} failed: {}; check the address and the network", error.reason).into());
                 }
-                Err(crate::halt::Halt::Failed { error, .. }) if !policy.is_repeatable => return Err(cut_off(&error)),
+                Err(crate::halt::Halt::Failed { error, .. }) if is_signed.get() && !policy.is_repeatable => {
+                    return Err(cut_off(&error));
+                }
                 Err(halt) => return Err(halt),
             };
             let location = reply.headers.get(LOCATION).and_then(|location| url.join(location.to_str().ok()?).ok());

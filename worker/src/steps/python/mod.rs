@@ -81,8 +81,13 @@ pub fn python(step: &Python, context: &Context) -> Result<Output> {
     let mut channel = Channel::new(ours, Process::start(command, &env, false, context)?, dialect);
     channel.send(&request)?;
     let output = converse(step, &mut channel, context)?;
-    channel.finish()?;
-    Ok(output)
+    match channel.finish() {
+        // Its transaction has committed, so a retry would do the work twice.
+        Err(Halt::Failed { error, .. }) if step.connection.is_some() => {
+            Ok(Output { note: Some(format!("committed, but then {error}")), ..output })
+        }
+        ended => ended.map(|()| output),
+    }
 }
 
 fn converse(step: &Python, channel: &mut Channel, context: &Context) -> Result<Output> {
