@@ -26,7 +26,7 @@ pub fn table_of(written: &Value) -> std::result::Result<Table, String> {
 pub fn file_of(written: &Value, name: &str) -> std::result::Result<Vec<u8>, String> {
     let (mut bytes, options) = (
         Vec::new(),
-        WriteOptions { gzip: Format::is_packed(&name), formulas: Formulas::Keep, ..WriteOptions::default() },
+        WriteOptions { gzip: Format::is_packed(name), formulas: Formulas::Keep, ..WriteOptions::default() },
     );
     eddy_tables::write(&[("Sheet1", table_of(written)?)], Format::of(name)?, options, &mut bytes)?;
     Ok(bytes)

@@ -197,6 +197,10 @@ impl Column {
                 convert::cast(&convert::format(&gather(all, &self.rows)?)?.into_series(), kind)?
             }
             Source::Series(all) => gather(all, &self.rows)?.strict_cast(&kind.dtype())?,
+            // Parsing in the file's order is many times faster than in a scattered one.
+            Source::Written(..) if matches!(self.rows, Selection::Picked(_)) && self.len() > self.data.len() / 2 => {
+                gather(&self.whole().series()?, &self.rows)?
+            }
             Source::Written(..) => {
                 let texts = self.texts()?;
                 parallel::series(self.len(), |rows| Ok(convert::parse(rows.map(|row| texts.get(row)), kind)))?

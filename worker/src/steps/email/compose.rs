@@ -108,7 +108,7 @@ impl Composer<'_> {
             };
         }
         let (mut bytes, options) =
-            (Vec::new(), WriteOptions { gzip: Format::is_packed(&name), ..WriteOptions::default() });
+            (Vec::new(), WriteOptions { gzip: Format::is_packed(name), ..WriteOptions::default() });
         eddy_tables::write(&[("Sheet1", table)], format?, options, &mut bytes)?;
         Ok(bytes)
     }

@@ -65,7 +65,7 @@ pub fn parse_decimal(text: &str, scale: u8) -> Option<i128> {
 }
 
 /// Exactly `YYYY-MM-DD`.
-#[inline]
+#[inline(always)]
 pub fn parse_date(text: &[u8]) -> Option<Date> {
     let &[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2] = text else { return None };
     let pair = |tens: u8, ones: u8| {

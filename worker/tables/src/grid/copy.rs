@@ -14,7 +14,7 @@ fn prefetch(_byte: Option<&u8>) {
 }
 
 impl Grid {
-    #[inline]
+    #[inline(always)]
     fn line_bytes(&self, row: usize) -> &[u8] {
         &self.text.as_bytes()[self.index.start(row)..][..self.index.length(row)]
     }
@@ -25,9 +25,13 @@ impl Grid {
     }
 
     pub fn gathered(&self, rows: &[u32]) -> Self {
-        let bytes: usize = rows.iter().map(|row| self.index.length(*row as usize) + 1).sum();
+        let bytes = rows.len() * (self.text.len() / self.height().max(1) * 9 / 8 + 1);
         let (mut text, mut index) = (Vec::with_capacity(bytes), self.index.blank(rows.len()));
         for (at, row) in rows.iter().enumerate() {
+            if let Some(far_ahead) = rows.get(at + 2 * ROWS_AHEAD) {
+                let entry = self.index.entry(*far_ahead as usize);
+                [entry.first(), entry.last()].into_iter().for_each(prefetch);
+            }
             if let Some(ahead) = rows.get(at + ROWS_AHEAD) {
                 let line = self.line_bytes(*ahead as usize);
                 [line.first(), line.get(line.len() / 2), line.last()].into_iter().for_each(prefetch);

@@ -62,7 +62,7 @@ impl Index {
     }
 
     #[inline]
-    fn entry(&self, row: usize) -> &[u8] {
+    pub fn entry(&self, row: usize) -> &[u8] {
         &self.bytes[row * self.stride()..][..self.stride()]
     }
 

@@ -41,7 +41,8 @@ export function usePreview(workflow: string, path?: Path) {
   const written = project.find("workflows", workflow)?.value;
   const step = path && positionsOf(path);
   const { before, own } = surroundings(written, path ?? []);
-  const isOnDemand = [...before.map((one) => one.step), own].some(asksOutside);
+  const find = (section: string, name: string) => project.find(section, name)?.value;
+  const isOnDemand = [...before.map((one) => one.step), own].some((one) => asksOutside(one, find));
   const inputs = isOnDemand ? [] : [samples, settled, disk.map(({ digest }) => digest)];
   const query = useQuery({
     queryKey: [api.space, "preview", workflow, step, ...inputs],

@@ -1,4 +1,4 @@
-import { asList, asMap, type Data, type DataMap, type Path } from "../yaml/data";
+import { asList, asMap, asString, type Data, type DataMap, type Path } from "../yaml/data";
 
 /** The steps that come before the one at a path, nearest last, and the loops around it. */
 export function surroundings(workflow: Data | undefined, path: Path) {
@@ -17,10 +17,18 @@ export function surroundings(workflow: Data | undefined, path: Path) {
   return { before, loops, own: asMap(here) };
 }
 
-/** Whether a step, or one inside it, asks a database or a web service. */
-export function asksOutside(step: Data): boolean {
-  const { http, transaction, sql, for_each } = asMap(step);
-  return (
-    (http ?? transaction ?? asMap(sql).connection) !== undefined || asList(asMap(for_each).steps).some(asksOutside)
-  );
+type Find = (section: string, name: string) => Data | undefined;
+
+/** Whether a step, or one that it holds or calls, asks a database or a web service. */
+export function asksOutside(step: Data, find: Find, seen = new Set<Data | undefined>()): boolean {
+  const { http, transaction, sql, for_each, call } = asMap(step);
+  if ((http ?? transaction ?? asMap(sql).connection) !== undefined) return true;
+  const callee = asString(asMap(call).workflow ?? call);
+  const types = Object.keys(asMap(step)).map((key) => find("step_types", key));
+  return [for_each, callee ? find("workflows", callee) : undefined, ...types].some((holder) => {
+    if (seen.has(holder)) return false;
+    seen.add(holder);
+    const { steps, tasks } = asMap(holder);
+    return tasks !== undefined || asList(steps).some((inner) => asksOutside(inner, find, seen));
+  });
 }
