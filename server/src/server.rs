@@ -161,8 +161,11 @@ impl Server {
         );
         let Some(Tls(config)) = tls else {
             let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
-            self.listeners
-                .spawn(axum::serve(listener, router).with_graceful_shutdown(stopping.cancelled_owned()).into_future());
+            self.listeners.spawn(
+                axum::serve(listener, router.into_make_service())
+                    .with_graceful_shutdown(stopping.cancelled_owned())
+                    .into_future(),
+            );
             return Ok(address);
         };
         let handle = axum_server::Handle::new();

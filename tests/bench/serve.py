@@ -11,6 +11,7 @@ from functools import partial
 import nats
 from client import API, Client, connect
 from harness import Bench, Figures, Project
+from nats.js import JetStreamContext
 from processes import Server, serving
 from report import check, duration, megabytes
 
@@ -55,13 +56,19 @@ async def http_lanes(_: Project, server: Server) -> AsyncIterator[list[Send]]:
 
 
 @asynccontextmanager
-async def jetstream_lanes(project: Project, _: Server) -> AsyncIterator[list[Send]]:
-    subject, url = "eddy.relay.events.knock", project.folder / ".eddy/nats/url"
-    async with await nats.connect(url.read_text().strip()) as connection:
+async def jetstream_of(project: Project) -> AsyncIterator[JetStreamContext]:
+    """That of a server with `--nats local`, once its stream is there."""
+    async with await nats.connect((project.folder / ".eddy/nats/url").read_text().strip()) as connection:
         jetstream = connection.jetstream(timeout=30)
         while not await jetstream.streams_info():
             await asyncio.sleep(0.02)
-        yield [partial(jetstream.publish, subject, PAYLOAD.encode())] * IN_FLIGHT
+        yield jetstream
+
+
+@asynccontextmanager
+async def jetstream_lanes(project: Project, _: Server) -> AsyncIterator[list[Send]]:
+    async with jetstream_of(project) as jetstream:
+        yield [partial(jetstream.publish, "eddy.relay.events.knock", PAYLOAD.encode())] * IN_FLIGHT
 
 
 async def send_all(client: Client, senders: list[Send], count: int, runs_after: int) -> float:

@@ -1,17 +1,21 @@
 """Inputs of unusual shapes and sizes: shapes, capped, fan-out and batches."""
 
+import asyncio
 import csv
 import json
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 import report
+from client import connect
 from harness import Bench, Figures, Project, Sales, whole_process
-from processes import execute
+from processes import Server, execute, serving
 from report import check, duration, megabytes
+from serve import jetstream_of, send_all
 
 ACTIONS = ("csv", "jsonl", "parquet", "snapshot", "derive", "sort", "validate", "compare", "for_each")
 
@@ -22,12 +26,30 @@ def check_total(project: Project, sales: Sales) -> None:
         check(name, int(total[name]), sum(int(answer[name]) for answer in sales.answers()))
 
 
+async def over_http(_: Project, server: Server, payload: str) -> float:
+    async with connect(server) as client:
+        began = time.perf_counter()
+        await client.request("POST", "/api/v1/tour/events/go?wait=true", payload)
+        return time.perf_counter() - began
+
+
+async def over_nats(project: Project, server: Server, payload: str) -> float:
+    async with jetstream_of(project) as jetstream, connect(server) as client:
+        return await send_all(client, [partial(jetstream.publish, "eddy.tour.events.go", payload.encode())], 1, 1)
+
+
 def shapes(bench: Bench) -> None:
+    """The CLI's time is that of its process. A server's is from the event to the run's end."""
+
     def once(sales: Sales, action: str) -> Figures:
         with bench.project("tour", sales.path) as project:
-            finished = project.follow("run", action)
+            figures = whole_process(project.follow("run", action))
             check_total(project, sales)
-            return whole_process(finished)
+        for name, send in (("HTTP", over_http), ("NATS", over_nats)):
+            with bench.project("tour", sales.path, nats=name == "NATS") as project, serving(project.eddy) as server:
+                figures[name] = asyncio.run(send(project, server, json.dumps({"action": action})))
+                check_total(project, sales)
+        return figures
 
     for rows, regions, shape in [
         (100, 5, "plain"),
@@ -41,7 +63,8 @@ def shapes(bench: Bench) -> None:
         sales = bench.sales(bench.size(rows, least=100), bench.size(regions), shape)
         for action in ACTIONS:
             figures = bench.median(partial(once, sales, action))
-            bench.row("shapes", action, f"{sales}, {shape}", duration(figures["seconds"]), figures)
+            result = ", ".join(duration(figures[name]) for name in ("seconds", "HTTP", "NATS"))
+            bench.row("shapes", f"{action}: CLI, HTTP, NATS", f"{sales}, {shape}", result, figures)
 
 
 @contextmanager

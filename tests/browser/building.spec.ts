@@ -224,3 +224,11 @@ test("a preview asks a web service only when told to", async ({ page, serve }) =
   expect(asked).toEqual(["/rates"]);
   service.close();
 });
+
+test("a preview waits to be asked where a called workflow goes outside", async ({ page, serve }) => {
+  const fetching = "  fetch:\n    steps: [http: 'http://127.0.0.1:9/rates']\n";
+  const server = await serve({ "eddy.yaml": `workflows:\n  all:\n    steps: [call: fetch]\n${fetching}` });
+  await visit(page, server.at("build"));
+  await addStep(page, "Filter");
+  await expect(button(page, "Preview now")).toBeVisible();
+});

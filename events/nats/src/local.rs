@@ -1,24 +1,27 @@
 //! A private `nats-server` on loopback, started again whenever it ends.
 
-use std::io::{self, Write};
+use std::io::{self, PipeWriter, Write};
 use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
+use std::sync::Mutex;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::Duration;
-
-use tokio::process::Command;
-use tokio::task::JoinHandle;
 
 use crate::Error;
 use crate::bus::failed;
 
+const STOP_PATIENCE: Duration = Duration::from_secs(5);
 /// Ends the server when standard input closes, as it does however eddy ends.
 const WATCHDOG: &str = r#"exec 3<&0; "$0" -c "$1" & server=$!; (read -r _ <&3; kill $server) 2>/dev/null & watcher=$!; wait $server; kill $watcher 2>/dev/null"#;
 
 pub struct LocalServer {
     /// With its password, as it also stands in the file `url`.
     pub url: String,
-    supervisor: JoinHandle<()>,
+    /// Dropping the first ends the supervisor, and the second the server.
+    lifelines: Option<(Sender<()>, PipeWriter)>,
+    has_ended: Mutex<Receiver<()>>,
 }
 
 impl LocalServer {
@@ -32,26 +35,32 @@ impl LocalServer {
             .map_err(|error| failed(format!("cannot set up NATS in {}: {error}; check the folder", dir.display())))?;
         let mut command = Command::new("sh");
         command.arg("-c").arg(WATCHDOG).arg(program).arg("server.conf").current_dir(dir).process_group(0);
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let supervisor = tokio::spawn(async move {
+        command.stdout(Stdio::null()).stderr(Stdio::null());
+        let (input, lifeline) = io::pipe().map_err(failed)?;
+        command.stdin(input);
+        let ((wanted, is_wanted), (running, has_ended)) = (channel(), channel());
+        let supervise = move || {
+            let _running = running;
             loop {
-                if let Ok(mut watchdog) = command.spawn() {
-                    let _lifeline = watchdog.stdin.take();
-                    _ = watchdog.wait().await;
+                _ = command.status();
+                if is_wanted.recv_timeout(Duration::from_secs(1)) != Err(RecvTimeoutError::Timeout) {
+                    return;
                 }
                 tracing::warn!(
                     "the local nats-server has ended, and is started again; see nats/server.log in the state folder"
                 );
-                tokio::time::sleep(Duration::from_secs(1)).await;
             }
-        });
-        Ok(Self { url, supervisor })
+        };
+        std::thread::Builder::new().name("nats".into()).spawn(supervise).map_err(failed)?;
+        Ok(Self { url, lifelines: Some((wanted, lifeline)), has_ended: has_ended.into() })
     }
 }
 
+/// Waits for the server to end, so that the next command finds its port and its folder free.
 impl Drop for LocalServer {
     fn drop(&mut self) {
-        self.supervisor.abort();
+        self.lifelines = None;
+        _ = self.has_ended.get_mut().map(|has_ended| has_ended.recv_timeout(STOP_PATIENCE));
     }
 }
 

@@ -85,3 +85,27 @@ def test_warning(project, name):
 
 def test_run_gives_no_warnings(project):
     assert "warning" not in project.define(UNHEARD).eddy("run", "work").stderr
+
+
+@pytest.mark.parametrize(
+    "step, mention",
+    [
+        ("sql: SELECT a FROM input GROUP BY ROLLUP(a)", "is not supported"),
+        ("sql: WITH RECURSIVE t AS (SELECT 1) SELECT * FROM t", "is not supported"),
+        ("for_each: { list: [a], concurrency: 300, steps: [stop: done] }", "at most 256"),
+        ("validate: { ruleset: [first, second] }", "an earlier ruleset has a rule `positive` too"),
+    ],
+)
+def test_a_step_that_cannot_work_as_written_is_an_error(project, step, mention):
+    project.define(f"""
+        rulesets:
+          first: {{ rules: {{ positive: a > 0 }} }}
+          second: {{ rules: {{ positive: b > 0 }} }}
+        workflows:
+          work:
+            steps:
+              - sql: SELECT 1 AS a, 2 AS b
+              - {step}
+        """)
+    (problem,) = project.json("check", code=2)["problems"]
+    assert mention in f"{problem['message']} {problem.get('help')}"

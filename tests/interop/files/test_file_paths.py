@@ -33,6 +33,11 @@ def test_gzip(project):
     assert "it is damaged" in refusal(project, gzip.compress(TEXT.encode())[:-6], "in.csv.gz")
 
 
+def test_gzip_in_capitals(project):
+    project.define("workflows: { work: { steps: [sql: SELECT 1 AS n, export: OUT.CSV.GZ] } }").eddy("run", "work")
+    assert gzip.decompress((project.folder / "OUT.CSV.GZ").read_bytes()) == b"n\n1\n"
+
+
 def test_gzip_that_unpacks_past_the_limit(project):
     assert "over 256 MiB" in refusal(project, gzip.compress(b"\n" * 2**20) * 257, "in.csv.gz")
 

@@ -120,3 +120,9 @@ def test_the_local_server_ends_with_eddy_and_comes_back_at_its_address(local, en
     assert url.read_text().strip() == address
     until(lambda: local_nats(server))
     assert_both_directions_work(server, Client(address))
+
+
+def test_a_local_server_has_ended_when_its_command_has(project):
+    project.define("events: { ping: {} }")
+    project.eddy("--nats", "local", "fire", "ping")
+    assert "Server Exiting" in (project.folder / ".eddy/nats/server.log").read_text()

@@ -66,3 +66,11 @@ def test_a_chain_in_flight_keeps_its_definitions_also_over_a_crash(project, serv
     open_gate(project)
     server.succeeded("second", 2)
     assert server.get("snapshots/versions/rows") == [{"version": "new"}, {"version": "old"}]
+
+
+def test_a_written_password_stays_hidden_in_a_broken_file(project, serve):
+    account = "connections:\n  api:\n    http: { url: 'http://127.0.0.1', auth: { user: a, password:   tern-42 } }\n"
+    server = serve(project.define(SHOP + account))
+    project.define(SHOP + account + "vars: [")
+    shown = str(server.get("definitions"))
+    assert "vars: [" in shown and "tern-42" not in shown

@@ -86,6 +86,11 @@ def test_script_without_rows_passes_its_input_on(flow, database):
     assert database.stock() == []
 
 
+def test_read_only_begin_is_not_dropped(flow, database):
+    assert "SET TRANSACTION READ ONLY" in flow.error(sql("BEGIN READ ONLY; DELETE FROM stock; COMMIT;"))
+    assert len(database.stock()) == 2
+
+
 def test_failed_script_leaves_nothing(flow, database):
     error = flow.error(sql("CREATE TABLE made (n integer);\nDELETE FROM stock;\nSELECT untis FROM stock"))
     assert "untis" in error and "line 3" in error

@@ -10,6 +10,7 @@ import pytest
 from flows import HOSTILE, param
 from mail_servers import HANG_UP, SILENCE, Tokens
 from scripted_web import Answer, busy
+from serving import until
 
 TEXT = {"text": param("string", HOSTILE)}
 
@@ -176,3 +177,39 @@ def test_redirects(flow, web, new_web, api):
 
 def test_redirect_loop_ends(flow, web):
     assert "redirect" in flow.error(call(web.answers(Answer(302, headers={"Location": "/"})).url))
+
+
+def oauth2(url, **more):
+    return {"oauth2": {"token_url": f"{url}/token", "client_id": "eddy"} | more}
+
+
+@pytest.mark.parametrize("lifetime", [{}, {"expires_in": "3599"}])
+def test_token_without_a_numeric_lifetime_is_reused(flow, web, new_web, api, lifetime):
+    tokens = new_web().answers({"access_token": "access-1"} | lifetime)
+    step = api(auth=oauth2(tokens.url))
+    flow.run(step, step)
+    assert (len(tokens.requests), len(web.requests)) == (1, 2)
+
+
+def test_replaced_refresh_token_outlives_an_edit(flow, web, new_web, api, serve):
+    tokens = new_web().answers({"access_token": "access", "refresh_token": "second", "expires_in": 0})
+    step = api(auth=oauth2(tokens.url, refresh_token="first"))
+    server = serve(flow.define(step))
+    server.post("workflows/work/runs?wait=true").expect(200)
+    flow.define(step, description="Edited")
+    until(lambda: "Edited" in str(server.get("workflows/work")))
+    server.post("workflows/work/runs?wait=true").expect(200)
+    assert [dict(parse_qsl(asked.body.decode()))["refresh_token"] for asked in tokens.requests] == ["first", "second"]
+
+
+def test_refused_token_is_masked_in_the_reply(flow, web, new_web, api):
+    tokens = new_web().answers(*({"access_token": f"access-{n}", "expires_in": 3600} for n in range(5)))
+    web.answers(lambda request: Answer(401, request.headers["Authorization"].encode()))
+    assert flow.error(api(auth=oauth2(tokens.url))).endswith("Bearer ***")
+
+
+def test_failed_sign_in_is_no_unknown_outcome(flow, web, new_web, api):
+    step = api(auth=oauth2(new_web().answers(Answer(400, {"error": "invalid_client"})).url))
+    step["http"]["method"] = "POST"
+    error = flow.error(step)
+    assert "invalid_client" in error and "no answer" not in error and not web.requests

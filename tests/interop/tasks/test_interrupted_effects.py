@@ -141,3 +141,26 @@ def test_cut_off_request(flow, web, crash, method, idempotent, requests):
     crash(lambda: web.requests)
     flow.project.eddy("resume", code=2 - requests)
     assert len(web.requests) == requests and len(set(web.sent("Idempotency-Key"))) == 1
+
+
+def test_retried_move_leaves_a_new_file_of_the_same_name(flow):
+    flow.project.write("a.csv", "n\n1\n")
+    moves = [{"move": {"path": "a.csv", "to": "done/a.csv"}}, {"move": {"path": "b.csv", "to": "late/b.csv"}}]
+    flow.project.write("b.csv", "n\n2\n")
+    assert "could not be moved" in flow.error(*moves, {"shell": "touch late"})
+    (flow.folder / "late").unlink()
+    arrived = flow.project.write("a.csv", "n\n3\n4\n")
+    flow.project.eddy("runs", "retry", 1)
+    assert arrived.exists() and os.listdir(flow.folder / "done") == ["a.csv"]
+    assert os.listdir(flow.folder / "late") == ["b.csv"]
+
+
+def test_python_that_ends_badly_after_its_commit_is_not_run_again(flow, sqlite):
+    code = """
+        import atexit, os
+        def run(context):
+            atexit.register(os._exit, 3)
+            context["conn"].execute("INSERT INTO stock VALUES ('oar', 1)")
+        """
+    flow.run(flow.python(code, connection="db") | {"retry": 2})
+    assert sqlite.stock() == sorted([*UNCHANGED, ("oar", 1)])

@@ -5,6 +5,20 @@ include: [rules.yaml]
 snapshots:
   orders: { batches: single }
 
+events:
+  go: { fields: { action: string } }
+
+automations:
+  csv: { on: go, if: event.action == "csv", run: csv }
+  jsonl: { on: go, if: event.action == "jsonl", run: jsonl }
+  parquet: { on: go, if: event.action == "parquet", run: parquet }
+  snapshot: { on: go, if: event.action == "snapshot", run: snapshot }
+  derive: { on: go, if: event.action == "derive", run: derive }
+  sort: { on: go, if: event.action == "sort", run: sort }
+  validate: { on: go, if: event.action == "validate", run: validate }
+  compare: { on: go, if: event.action == "compare", run: compare }
+  for_each: { on: go, if: event.action == "for_each", run: for_each }
+
 workflows:
   total:
     steps:
