@@ -92,7 +92,7 @@ def test_run_gives_no_warnings(project):
     [
         ("sql: SELECT a FROM input GROUP BY ROLLUP(a)", "is not supported"),
         ("sql: WITH RECURSIVE t AS (SELECT 1) SELECT * FROM t", "is not supported"),
-        ("for_each: { list: [a], concurrency: 300, steps: [stop: done] }", "at most 256"),
+        ("for_each: { in: [a], concurrency: 300, steps: [stop: done] }", "at most 256"),
         ("validate: { ruleset: [first, second] }", "an earlier ruleset has a rule `positive` too"),
     ],
 )

@@ -124,7 +124,7 @@ def test_any_page_of_a_large_snapshot_is_right_before_it_is_loaded(project, serv
 
 def test_a_run_lists_only_the_files_that_it_wrote(project, serve):
     project.write("b", "a file where a folder is needed")
-    steps = """[sql: SELECT 1, for_each: { list: [a, b], steps: [export: "{{ item.value }}/out.csv"] }]"""
+    steps = """[sql: SELECT 1, for_each: { in: [a, b], steps: [export: "{{ item.value }}/out.csv"] }]"""
     server = serve(project.define(f"workflows: {{ work: {{ steps: {steps} }} }}"))
     assert server.post("workflows/work/runs?wait=true").expect(200)["status"] == "failed"
     assert [file["path"] for file in server.get("runs/1/files")["items"]] == ["a/out.csv"]

@@ -86,9 +86,8 @@ def test_script_without_rows_passes_its_input_on(flow, database):
     assert database.stock() == []
 
 
-def test_read_only_begin_is_not_dropped(flow, database):
-    assert "SET TRANSACTION READ ONLY" in flow.error(sql("BEGIN READ ONLY; DELETE FROM stock; COMMIT;"))
-    assert len(database.stock()) == 2
+def test_read_only_begin_is_not_dropped(flow, sqlite):
+    assert "SET TRANSACTION READ ONLY" in flow.problems(sql("BEGIN READ ONLY; DELETE FROM stock; COMMIT;"))
 
 
 def test_failed_script_leaves_nothing(flow, database):
