@@ -2,7 +2,7 @@
 
 import pytest
 from sql_data import tables
-from sql_harness import ask_eddy, difference, open_duckdb
+from sql_harness import Table, ask_eddy, difference, open_duckdb
 
 CORNERS = {
     "precedence": [
@@ -59,3 +59,18 @@ def test_corners(project, topic):
         for query, answer in zip(queries, answers, strict=True)
     ]
     assert [pair for pair in found if pair[1]] == []
+
+
+def test_every_nan_is_one_value_above_all_numbers(project):
+    cells = ["NaN", "1", "-NaN", None, "inf", "-2", "NaN", "-0.0", "0", "-NaN"]
+    data = {"t": Table("id BIGINT, x VARCHAR", list(enumerate(cells)))}
+    queries = [
+        "SELECT id FROM v ORDER BY f, id DESC",
+        "SELECT MIN(id), COUNT(*) FROM v GROUP BY f ORDER BY 1",
+        "SELECT RANK() OVER (ORDER BY f DESC) FROM v ORDER BY id",
+        "SELECT COUNT(*) FROM v a JOIN v b ON a.f = b.f",
+    ]
+    queries = [f"WITH v AS (SELECT id, CAST(x AS DOUBLE) AS f FROM t) {query}" for query in queries]
+    answers, database = ask_eddy(project, data, queries), open_duckdb(project, data)
+    for query, answer in zip(queries, answers, strict=True):
+        assert difference(answer, database.execute(query).fetchall(), is_ordered=True) is None, query

@@ -14,6 +14,12 @@ pub(crate) trait OnKeys {
     fn with<K: Hash + Eq>(self, key: impl Fn(usize) -> K + Sync) -> Self::Output;
 }
 
+/// One float for all that SQL takes as equal: both zeros, and every NaN.
+#[inline]
+pub(crate) fn canonical(float: f64) -> f64 {
+    if float.is_nan() { f64::NAN } else { float + 0.0 }
+}
+
 impl Column {
     pub(crate) fn on_keys<W: OnKeys>(&self, work: W) -> Result<W::Output> {
         let kind = self.kind();
@@ -29,8 +35,7 @@ impl Column {
             }
             Kind::Float => {
                 let floats = series.f64()?.downcast_as_array();
-                // Adding zero makes -0.0 and 0.0 one value.
-                work.with(|row| floats.get(row).map(|float| (float + 0.0).to_bits()))
+                work.with(|row| floats.get(row).map(|float| canonical(float).to_bits()))
             }
             _ => {
                 let ints = series.to_physical_repr().cast(&DataType::Int64)?;
