@@ -69,6 +69,11 @@ def test_every_nan_is_one_value_above_all_numbers(project):
         "SELECT MIN(id), COUNT(*) FROM v GROUP BY f ORDER BY 1",
         "SELECT RANK() OVER (ORDER BY f DESC) FROM v ORDER BY id",
         "SELECT COUNT(*) FROM v a JOIN v b ON a.f = b.f",
+        "SELECT MIN(f), MAX(f) = CAST('NaN' AS DOUBLE) FROM v WHERE id IN (1, 2, 5)",
+        "SELECT MEDIAN(f) FROM v WHERE id IN (1, 2, 5)",
+        "SELECT QUANTILE_CONT(f, 1) = CAST('inf' AS DOUBLE) FROM v WHERE id IN (1, 4)",
+        "SELECT COUNT(*) OVER (ORDER BY f RANGE 1 PRECEDING) FROM v ORDER BY id",
+        "SELECT COUNT(*) OVER (ORDER BY f DESC RANGE 1 PRECEDING) FROM v ORDER BY id",
     ]
     queries = [f"WITH v AS (SELECT id, CAST(x AS DOUBLE) AS f FROM t) {query}" for query in queries]
     answers, database = ask_eddy(project, data, queries), open_duckdb(project, data)

@@ -15,6 +15,7 @@ use super::{Scope, functions, logic, unsupported};
 use crate::column::NO_ROW;
 use crate::error::bail;
 use crate::groups::Groups;
+use crate::keys::canonical;
 use crate::kind::Kind;
 use crate::{Column, Result, convert};
 
@@ -167,7 +168,10 @@ fn extremes(values: &Column, wins: Ordering, ranges: &[Range<usize>]) -> Result<
     Ok(match values.kind() {
         Kind::Null => vec![NO_ROW; ranges.len()],
         Kind::Text => best(series.str()?.iter(), wins, ranges),
-        Kind::Float => best(series.f64()?.iter(), wins, ranges),
+        Kind::Float => {
+            let nan_above_all = |float: f64| if float.is_nan() { (true, 0.0) } else { (false, float) };
+            best(series.f64()?.iter().map(|float| float.map(nan_above_all)), wins, ranges)
+        }
         Kind::Bool => best(series.bool()?.iter(), wins, ranges),
         Kind::Binary | Kind::Other | Kind::Unsettled => {
             bail!("`{}` has no order; convert it with CAST(… AS TEXT)", values.name())
@@ -197,7 +201,7 @@ fn statistic(name: &str, values: &Column, option: &Value, ranges: &[Range<usize>
     let Some(share) = share else { bail!("{} is not a share; give one from 0 to 1", option.describe()) };
     let (mut sorted, mut held) = (Vec::<f64>::new(), 0..0);
     let quantiles = ranges.iter().map(|range| {
-        let present = |rows: Range<usize>| rows.filter_map(|row| values.get(row));
+        let present = |rows: Range<usize>| rows.filter_map(|row| values.get(row)).map(canonical);
         // A frame that has moved only a little keeps its sorted values.
         if range.start < held.end && range.end >= held.end && (range.start - held.start) + (range.end - held.end) <= 16
         {
@@ -211,7 +215,8 @@ fn statistic(name: &str, values: &Column, option: &Value, ranges: &[Range<usize>
         held = range.clone();
         let position = share * sorted.len().checked_sub(1)? as f64;
         let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
-        Some(below + (above - below) * position.fract())
+        // Infinity less itself would be NaN.
+        Some(if below == above { below } else { below + (above - below) * position.fract() })
     });
     Ok(Column::computed(quantiles.collect::<Float64Chunked>()))
 }

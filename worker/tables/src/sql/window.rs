@@ -266,8 +266,9 @@ impl Scope<'_> {
         let (_, both) = super::typing::unify(&[key.clone(), limits], super::typing::Purpose::Order)?;
         let [keys, limits] =
             [0, 1].map(|side| (0..places.len()).map(|row| convert::value_at(&both[side], row)).collect::<Vec<Value>>());
+        let is_nan = |value: &Value| matches!(value, Value::Float(float) if float.is_nan());
         let edge = |(at, place): (usize, &Place)| match &limits[at] {
-            Value::Null => {
+            limit if limit.is_null() || is_nan(limit) => {
                 if is_end {
                     place.peers.end
                 } else {
@@ -280,6 +281,7 @@ impl Scope<'_> {
                     .map(|order| if descending { order.reverse() } else { order })
                 {
                     Some(order) => order.is_lt() || (is_end && order.is_eq()),
+                    None if is_nan(key) => descending,
                     None => order.nulls_first == Some(true),
                 };
                 place.partition.start + keys[place.partition.clone()].partition_point(comes_before)
