@@ -13,13 +13,13 @@ pub(super) fn sort(rows: usize, groups: Option<&Groups>, keys: &[(Column, OrderB
     keys.iter().try_for_each(|key| check_order(&key.0))?;
     let mut order = Vec::from_iter(0..rows as u32);
     for (key, options) in keys.iter().rev().filter(|key| key.0.kind() != Kind::Null) {
-        order = ranked(key, options)?.arrange_rows(order.iter().copied()).0;
+        order = sorted_by(key, options, &order)?;
     }
     Ok(groups.map(|groups| groups.arrange_rows(order.iter().copied()).0).unwrap_or(order))
 }
 
-/// The rows' groups by `key`, numbered in its order.
-fn ranked(key: &Column, options: &OrderByOptions) -> Result<Groups> {
+/// Rows that tie in `key` stay as `order` has them.
+fn sorted_by(key: &Column, options: &OrderByOptions, order: &[u32]) -> Result<Vec<u32>> {
     let key = key.clone().parsed()?;
     let mut groups = Groups::of(std::slice::from_ref(&key), key.len())?;
     let options = SortOptions::new()
@@ -30,6 +30,5 @@ fn ranked(key: &Column, options: &OrderByOptions) -> Result<Groups> {
     let mut ranks = vec![0; groups.len()];
     sorted.into_no_null_iter().zip(0..).for_each(|(group, rank)| ranks[group as usize] = rank);
     parallel::update(&mut groups.of_row, |_, group| *group = ranks[*group as usize]);
-    groups.first_rows = sorted.into_no_null_iter().map(|group| groups.first_rows[group as usize]).collect();
-    Ok(groups)
+    Ok(groups.arrange_rows(order.iter().copied()).0)
 }
