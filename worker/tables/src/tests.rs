@@ -44,6 +44,70 @@ fn a_broken_row_is_an_error_with_its_line() {
     assert!(error("a,b\n1,2\n3").starts_with("line 3: the file ends in the middle"));
 }
 
+/// More rows than one part of the numbering has.
+const MANY_ROWS: usize = 140_000;
+
+/// Seeded numbers below `limit`, with a null now and then.
+fn scattered(limit: u64) -> Vec<Option<i64>> {
+    let mut seed = limit;
+    let next = |_| {
+        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (seed >> 57 != 0).then_some(((seed >> 24) % limit) as i64)
+    };
+    (0..MANY_ROWS).map(next).collect()
+}
+
+fn ints(name: &str, values: &[Option<i64>]) -> Column {
+    Column::computed(values.iter().copied().collect::<polars::prelude::Int64Chunked>()).named(name)
+}
+
+#[test]
+fn groups_are_numbered_by_first_appearance_however_many_keys_differ() {
+    let few = scattered(3);
+    // In parts, in one table, and in buckets.
+    for limit in [100, 10_000, 1_000_000] {
+        let (keys, mut numbers, mut first_rows) = (scattered(limit), std::collections::HashMap::new(), Vec::new());
+        let of_row = Vec::from_iter((0..MANY_ROWS).map(|row| {
+            *numbers.entry((few[row], keys[row])).or_insert_with(|| {
+                first_rows.push(row as u32);
+                first_rows.len() as u32 - 1
+            })
+        }));
+        let found = groups::Groups::of(&[ints("few", &few), ints("keys", &keys)], MANY_ROWS).unwrap();
+        assert!(found.of_row == of_row && found.first_rows == first_rows, "keys below {limit}");
+    }
+}
+
+struct Input(Table);
+
+impl sql::Tables for Input {
+    fn table(&self, _: &str) -> std::result::Result<Table, String> {
+        Ok(self.0.clone())
+    }
+
+    fn now(&self) -> jiff::ZonedDateTime {
+        unreachable!("no query here reads the clock")
+    }
+
+    fn may_go_on(&self) -> std::result::Result<(), String> {
+        Ok(())
+    }
+}
+
+#[test]
+fn a_large_sort_by_several_keys_is_stable() {
+    let (few, many) = (scattered(3), scattered(1_000_000));
+    let ids = Vec::from_iter((0..MANY_ROWS as i64).map(Some));
+    let input = Input(Table::new(vec![ints("id", &ids), ints("few", &few), ints("many", &many)]));
+    let text = "SELECT id FROM input ORDER BY few DESC NULLS FIRST, many".into();
+    let sorted = sql::query(&eddy_spec::BoundSql { text, values: Vec::new() }, &input).unwrap();
+
+    let mut expected = Vec::from_iter(0..MANY_ROWS);
+    expected.sort_by_key(|&row| (few[row].is_some(), std::cmp::Reverse(few[row]), many[row].is_none(), many[row]));
+    let found = sorted.columns()[0].series().unwrap();
+    assert!(found.i64().unwrap().iter().eq(expected.into_iter().map(|row| Some(row as i64))));
+}
+
 fn any_column(rows: usize) -> impl Strategy<Value = Vec<Value>> {
     let column =
         move |cell: BoxedStrategy<Value>| prop::collection::vec(prop_oneof![1 => Just(Value::Null), 4 => cell], rows);
