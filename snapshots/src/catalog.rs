@@ -140,6 +140,7 @@ impl Catalog {
         self.holds.hold(id)
     }
 
+    /// Nothing for a table that is not new and that nothing holds, as it may be gone.
     pub fn hold(&mut self, id: BlobId, is_new: bool) -> Option<Held> {
         if is_new { Some(self.holds.hold(id)) } else { self.holds.hold_existing(id) }
     }

@@ -47,7 +47,7 @@ pub enum Prefix {
     Delivery = b'v',
     /// By name: a workflow's last run and its schedule's last slot.
     Workflow = b'w',
-    /// By the kind of record, and a sixteenth of their numbers: the small ones among runs, chains, events and audit entries.
+    /// By kind and number / 16: small runs, chains, events and audit entries.
     Bundle = b'x',
     /// By the key of a large value, and position.
     Chunk = b'~',
@@ -97,7 +97,7 @@ impl Key {
         self.0[1 + offset..].first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes))
     }
 
-    /// Whether a number follows the last text.
+    /// Whether this is `start` with more after it.
     pub fn goes_on_after(&self, start: &Key) -> bool {
         self.0.len() > start.0.len() && self.0.starts_with(&start.0)
     }

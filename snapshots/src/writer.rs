@@ -8,8 +8,7 @@ use std::time::{Duration, Instant};
 use parking_lot::MutexGuard;
 
 use crate::ledger::{SLOT_BYTES, SLOTS_A_PAGE};
-use crate::store::Queue;
-use crate::store::{Group, Shared};
+use crate::store::{Group, Queue, Shared};
 use crate::tree::Tree;
 use crate::{Result, Slot, open};
 

@@ -136,6 +136,7 @@ impl Exports {
 struct EagerFile {
     file: File,
     written: u64,
+    /// The disk has been told of the bytes before this offset.
     started: u64,
 }
 

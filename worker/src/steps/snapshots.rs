@@ -28,7 +28,10 @@ fn batches(name: &str, context: &Context) -> Vec<Batch> {
                 batches.iter_mut().filter(|batch| batch.table == old).for_each(|batch| batch.table = table);
                 continue;
             }
-            SaveMode::Whole => batches.drain(..).next().and(None),
+            SaveMode::Whole => {
+                batches.clear();
+                None
+            }
             SaveMode::Append { label } => label,
         };
         batches.retain(|batch| {

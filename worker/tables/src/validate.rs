@@ -73,7 +73,7 @@ impl<'a> Validation<'a> {
         let blocked = bound.blocked_words.as_deref().map(any_word).transpose()?.flatten();
         let texts = columns.iter().map(Column::texts).collect::<Result<Vec<_>>>()?;
         let in_chunk = |rows: std::ops::Range<usize>| {
-            // Threads that share a pattern take turns for its scratch space. A copy has to warm up, which few rows do not repay.
+            // Threads that share a pattern take turns for its scratch space, but only many rows repay a copy.
             let own = |pattern| {
                 if rows.len() > OWN_PATTERN_ROWS { Cow::Owned(Regex::clone(pattern)) } else { Cow::Borrowed(pattern) }
             };

@@ -114,6 +114,7 @@ impl<'a> Loop<'a> {
             }
             progress.held.insert(index, iteration);
             if let Err(halt) = self.end_in_order(&mut progress) {
+                // No index is this large, so no later iteration gets its turn to end.
                 (progress.halt, progress.ended) = (progress.halt.take().max(Some(halt)), usize::MAX / 2);
             }
             self.advanced.notify_all();

@@ -4,7 +4,7 @@ const START_BYTES: usize = 5;
 /// Numbers are read eight bytes at a time.
 const PADDING: [u8; 8] = [0; 8];
 /// Room is made for up to so many rows at once.
-const ROWS_AHEAD: usize = 64;
+const GROWTH_ROWS: usize = 64;
 
 pub struct Index {
     bytes: Vec<u8>,
@@ -72,7 +72,7 @@ impl Index {
         self.widen(bytes_for(ends[ends.len() - 1] as usize));
         let (at, stride) = (self.rows * self.stride(), self.stride());
         if self.bytes.len() < at + stride + PADDING.len() {
-            self.bytes.resize(at + stride * self.rows.clamp(1, ROWS_AHEAD) + PADDING.len(), 0);
+            self.bytes.resize(at + stride * self.rows.clamp(1, GROWTH_ROWS) + PADDING.len(), 0);
         }
         let (own_start, own_ends) = self.bytes[at..][..stride].split_at_mut(START_BYTES);
         own_start.copy_from_slice(&start.to_le_bytes()[..START_BYTES]);

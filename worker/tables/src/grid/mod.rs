@@ -31,7 +31,7 @@ impl Grid {
         self.text.len() + self.index.size()
     }
 
-    /// Where adjacent cells lie in `text`. It is empty or reversed if the row ends before them.
+    /// Where adjacent cells lie in `text`. The range is empty or reversed if the row ends before them.
     #[inline(always)]
     pub fn span(&self, row: usize, fields: Range<usize>) -> Range<usize> {
         let (index, start) = (&self.index, self.index.start(row));

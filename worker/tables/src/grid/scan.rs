@@ -85,7 +85,7 @@ impl Scanner<'_> {
 
 /// Adds each delimiter before the first quote or line break to `ends`, and gives where that is.
 ///
-/// Cells are too short for a search call each. Most rows fit one block, so the processor foresees how many it will find.
+/// Cells are too short for a search call each. Most rows fit one block, which keeps the branches predictable.
 #[inline(always)]
 fn until_quote_or_end(rest: &[u8], delimiter: u8, ends: &mut Vec<u32>) -> usize {
     const BLOCK: usize = u128::BITS as usize;

@@ -59,7 +59,7 @@ fn sniff(text: &str, usual: u8) -> u8 {
     let sample = &text[..text.floor_char_boundary(SNIFFED_BYTES)];
     let sample =
         if sample.len() < text.len() { sample.rsplit_once('\n').map_or(sample, |(whole, _)| whole) } else { sample };
-    // A separator that the header lacks separates nothing. Each other comes with whether all rows agree with the header.
+    // The separators that the header has, each with whether all rows are then as wide as the header.
     let candidates =
         DELIMITERS.into_iter().filter(|delimiter| sample.as_bytes().contains(delimiter)).filter_map(|delimiter| {
             let (rows, _) = first_rows(sample, 0, delimiter).ok()?;

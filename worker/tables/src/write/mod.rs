@@ -70,7 +70,7 @@ fn write_parquet(table: &Table, out: &mut (dyn Write + Send)) -> Result<()> {
     Ok(writer.finish().map(drop)?)
 }
 
-/// Formats a table's rows a block at a time, and hands the blocks on in order. `format` also gets the first row's number.
+/// Formats rows a block at a time, and hands the blocks on in order. `format` also gets the first row's number.
 fn in_order(
     table: &Table,
     format: impl Fn(&Table, usize) -> Result<String> + Sync,
