@@ -46,7 +46,8 @@ pub(super) const FUNCTIONS: &[Definition] = &[
         call.text(3, |text, _| Some(text[0].chars().filter_map(|c| swap(c, text)).collect()))
     }),
     (&["btrim", "trim", "ltrim", "rtrim"], 1, 2, trim),
-    (&["substr", "substring", "left", "right"], 2, 3, part),
+    (&["substr", "substring"], 2, 3, part),
+    (&["left", "right"], 2, 2, part),
     (&["split_part"], 3, 3, |call| {
         let numbers = call.ints(2, 1)?;
         call.text(2, |text, row| {
