@@ -1,6 +1,7 @@
 //! Exported files: written under temporary names, then synced together and renamed.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::OsStr;
 use std::fs::File;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, BufWriter, Write};
@@ -110,17 +111,18 @@ impl Exports {
             return Ok(());
         }
         let mut folders = std::mem::take(&mut *self.grown.lock());
-        folders.extend(unsettled.iter().filter_map(|file| file.1.parent()).map(PathBuf::from));
+        let parents: HashSet<&OsStr> = unsettled.iter().filter_map(|file| Some(file.1.parent()?.as_os_str())).collect();
+        folders.extend(parents.into_iter().map(PathBuf::from));
         let files: Vec<&Path> = unsettled.iter().map(|file| file.0.as_path()).collect();
         let synced = sync(&files, &folders);
         // A holder that has lost the run must not replace what the next one wrote.
         host.sync()?;
         let settled = synced.and_then(|()| {
             // A step that was tried again has its one temporary file listed twice.
-            let mut renamed = BTreeSet::new();
+            let mut renamed = HashSet::new();
             unsettled
                 .iter()
-                .filter(|file| renamed.insert(&file.0))
+                .filter(|file| renamed.insert(file.0.as_os_str()))
                 .try_for_each(|(from, to)| std::fs::rename(from, to))?;
             sync(&Vec::from_iter(folders.iter().map(PathBuf::as_path)), &folders)
         });

@@ -1,15 +1,17 @@
 //! Reconciles two tables by key.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use eddy_events::Value;
 use eddy_spec::MAIN;
 use polars::prelude::ChunkCompareIneq;
+use rayon::prelude::*;
 
 use crate::column::NO_ROW;
 use crate::groups::SharedGroups;
 use crate::sql::distance;
-use crate::{Column, Result, Table, concat, parallel};
+use crate::{Column, Result, Table, concat};
 
 /// The main table holds every difference, with a `change` column in front. Rows whose key
 /// repeats on either side cannot be paired, and are in `duplicates` alone.
@@ -51,11 +53,14 @@ pub fn compare(
 /// The new rows that differ, with `changed_columns` and each compared column's `_before`.
 fn changes(new: &Table, old: &Table, keys: &[Column], tolerance: &Value) -> Result<Table> {
     let mut changed: BTreeMap<u32, Vec<&str>> = BTreeMap::new();
+    let compared = new.columns().iter().filter(|column| keys.iter().all(|key| key.name() != column.name()));
+    let (new_side, old_side): (Vec<Column>, Vec<Column>) = compared
+        .filter_map(|column| Some((column.clone(), old.columns()[old.position(column.name())?].clone())))
+        .unzip();
+    let all_suspects = spelt_differently(&Table::new(new_side.clone()), &Table::new(old_side.clone()))?;
     let mut before = Vec::new();
-    for whole in new.columns().iter().filter(|column| keys.iter().all(|key| key.name() != column.name())) {
-        let Some(whole_earlier) = old.position(whole.name()).map(|at| &old.columns()[at]) else { continue };
+    for ((whole, whole_earlier), suspects) in new_side.iter().zip(&old_side).zip(all_suspects) {
         before.push(whole_earlier.clone().named(&format!("{}_before", whole.name())));
-        let suspects = spelt_differently(whole, whole_earlier)?;
         if suspects.is_empty() {
             continue;
         }
@@ -92,14 +97,17 @@ fn changes(new: &Table, old: &Table, keys: &[Column], tolerance: &Value) -> Resu
     Ok(added.fold(new.take(rows.clone()), |table, column| table.with_column(column)))
 }
 
-/// The rows whose values may differ. Most cells do not, and their text shows that without parsing them.
-fn spelt_differently(new: &Column, old: &Column) -> Result<Vec<u32>> {
-    if new.kind() != old.kind() {
-        return Ok((0..new.len() as u32).collect());
-    }
-    let (ours, theirs) = (new.texts()?, old.texts()?);
-    let in_chunk = |rows: std::ops::Range<usize>| {
-        Vec::from_iter(rows.filter(|row| ours.get(*row) != theirs.get(*row)).map(|row| row as u32))
+/// For each column, the rows whose values may differ. Most cells do not, and their text shows that without parsing them.
+fn spelt_differently(new: &Table, old: &Table) -> Result<Vec<Vec<u32>>> {
+    let in_block = |rows: Range<usize>| {
+        let (new, old) = (new.slice(rows.clone()).gathered(), old.slice(rows.clone()).gathered());
+        let in_column = |(new, old): (&Column, &Column)| {
+            let (ours, theirs) = (new.texts()?, old.texts()?);
+            let differs = |at: &usize| new.kind() != old.kind() || ours.get(*at) != theirs.get(*at);
+            Ok(Vec::from_iter((0..rows.len()).filter(differs).map(|at| (rows.start + at) as u32)))
+        };
+        new.columns().iter().zip(old.columns()).map(in_column).collect::<Result<Vec<_>>>()
     };
-    Ok(parallel::in_chunks(new.len(), in_chunk).concat())
+    let blocks = new.blocks().into_par_iter().map(in_block).collect::<Result<Vec<_>>>()?;
+    Ok((0..new.columns().len()).map(|at| blocks.iter().flat_map(|block| &block[at]).copied().collect()).collect())
 }

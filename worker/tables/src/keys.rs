@@ -1,5 +1,6 @@
 //! A column's values as keys to hash and compare. Null is a value like any other here.
 
+use std::borrow::Cow;
 use std::hash::{BuildHasher, Hash};
 
 use polars::prelude::{DataType, StaticArray};
@@ -20,12 +21,34 @@ pub(crate) fn canonical(float: f64) -> f64 {
     if float.is_nan() { f64::NAN } else { float + 0.0 }
 }
 
+/// Short text is held in the key itself, so that comparing it needs no trip to where it was read.
+#[derive(PartialEq, Eq, Hash)]
+enum TextKey<'a> {
+    /// Its bytes, and in the last of them its length plus 1. All zero for null.
+    Short(u64, u64),
+    Long(Cow<'a, str>),
+}
+
+impl<'a> TextKey<'a> {
+    #[inline(always)]
+    fn of(text: Option<Cow<'a, str>>) -> Self {
+        let Some(text) = text else { return Self::Short(0, 0) };
+        let (bytes, mark) = (text.as_bytes(), (text.len() as u64 + 1) << 56);
+        match (bytes.first_chunk(), bytes.last_chunk()) {
+            _ if bytes.len() > 15 => Self::Long(text),
+            // The two overlap by a byte or more, which makes room for the length.
+            (Some(first), Some(last)) => Self::Short(u64::from_le_bytes(*first), u64::from_le_bytes(*last) >> 8 | mark),
+            _ => Self::Short(bytes.iter().fold(0, |all, byte| all << 8 | u64::from(*byte)), mark),
+        }
+    }
+}
+
 impl Column {
     pub(crate) fn on_keys<W: OnKeys>(&self, work: W) -> Result<W::Output> {
         let kind = self.kind();
         if kind.is_text() || matches!(kind, Kind::Binary | Kind::Other | Kind::Null) {
             let texts = self.texts()?;
-            return Ok(work.with(|row| texts.get(row)));
+            return Ok(work.with(|row| TextKey::of(texts.get(row))));
         }
         let series = self.series()?.rechunk();
         Ok(match kind {

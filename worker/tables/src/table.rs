@@ -18,6 +18,8 @@ use crate::{Column, Result};
 const CACHE_BYTES: usize = 4 << 20;
 /// Fewer rows are not worth a copy, and more would take too much memory.
 const GATHERED_ROWS: Range<usize> = 32..1 << 19;
+const BLOCK_CELLS: usize = 1 << 15;
+const MIN_BLOCK_ROWS: usize = 256;
 
 #[derive(Clone, Default)]
 pub struct Table(Arc<Parts>);
@@ -114,6 +116,12 @@ impl Table {
             part.mark_stored(TableRef { offset: whole.offset + rows.start as u64, rows: rows.len() as u64, ..whole });
         }
         part
+    }
+
+    /// Its rows in runs that stay in the processor's cache while one column after another is worked on.
+    pub(crate) fn blocks(&self) -> Vec<Range<usize>> {
+        let rows = (BLOCK_CELLS / self.columns().len().max(1)).max(MIN_BLOCK_ROWS);
+        (0..self.height()).step_by(rows).map(|start| start..self.height().min(start + rows)).collect()
     }
 
     /// Rows by position, where `NO_ROW` gives a row of nulls.

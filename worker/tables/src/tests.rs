@@ -139,6 +139,14 @@ proptest! {
     }
 
     #[test]
+    fn texts_share_a_group_only_where_they_are_equal(texts in prop::collection::vec(prop::option::of("a{0,16}[\0b]?a{0,2}"), 0..40)) {
+        let column = Column::computed(texts.iter().map(Option::as_deref).collect::<polars::prelude::StringChunked>());
+        let different = indexmap::IndexSet::<_>::from_iter(&texts);
+        let expected = Vec::from_iter(texts.iter().map(|text| different.get_index_of(text).unwrap() as u32));
+        prop_assert_eq!(groups::Groups::of(&[column], texts.len()).unwrap().of_row, expected);
+    }
+
+    #[test]
     fn cells_are_read_as_an_independent_writer_wrote_them(rows in prop::collection::vec(["x[a ,\"\r\né]{0,9}", "x[a;\"\n]{0,9}"], 0..9), crlf: bool) {
         let mut writer = ::csv::WriterBuilder::new().terminator(if crlf { ::csv::Terminator::CRLF } else { ::csv::Terminator::Any(b'\n') }).from_writer(Vec::new());
         writer.write_record(["a", "b"]).unwrap();

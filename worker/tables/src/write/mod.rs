@@ -6,6 +6,7 @@ mod markup;
 mod xlsx;
 
 use std::io::Write;
+use std::ops::Range;
 
 use eddy_spec::config::{Export, Format, Formulas};
 use polars::prelude::ParquetWriter;
@@ -62,10 +63,16 @@ pub fn write(
 /// A row group at a time, so that the table is never all in memory a second time.
 fn write_parquet(table: &Table, out: &mut (dyn Write + Send)) -> Result<()> {
     const GROUP_ROWS: usize = 1 << 17;
-    let mut writer = ParquetWriter::new(out).batched(table.slice(0..0).to_frame()?.schema())?;
+    let empty = table.slice(0..0).to_frame()?;
+    let mut writer = ParquetWriter::new(out).batched(empty.schema())?;
     for start in (0..table.height()).step_by(GROUP_ROWS) {
-        let mut frame = table.slice(start..start + GROUP_ROWS).gathered().to_frame()?;
-        writer.write_batch(frame.rechunk_mut())?;
+        let group = table.slice(start..start + GROUP_ROWS);
+        let parts = group.blocks().into_par_iter().map(|rows| group.slice(rows).gathered().to_frame());
+        let mut frame = empty.clone();
+        for part in parts.collect::<Vec<_>>() {
+            frame.vstack_mut_owned(part?)?;
+        }
+        writer.write_batch(frame.rechunk_mut_par())?;
     }
     Ok(writer.finish().map(drop)?)
 }
@@ -76,18 +83,15 @@ fn in_order(
     format: impl Fn(&Table, usize) -> Result<String> + Sync,
     sink: &mut dyn FnMut(String) -> Result<()>,
 ) -> Result<()> {
-    /// So many stay in the processor's cache.
-    const BLOCK_CELLS: usize = 1 << 15;
     const BLOCKS_A_THREAD: usize = 8;
-    let block_rows = (BLOCK_CELLS / table.columns().len().max(1)).max(256);
-    let starts = Vec::from_iter((0..table.height()).step_by(block_rows));
-    let block = |start: &usize| format(&table.slice(*start..start + block_rows).gathered(), *start);
-    if starts.len() <= 2 * BLOCKS_A_THREAD {
-        return starts.iter().try_for_each(|start| sink(block(start)?));
+    let blocks = table.blocks();
+    let block = |rows: &Range<usize>| format(&table.slice(rows.clone()).gathered(), rows.start);
+    if blocks.len() <= 2 * BLOCKS_A_THREAD {
+        return blocks.iter().try_for_each(|rows| sink(block(rows)?));
     }
     // While one wave is handed on, the other threads format the next.
     let mut ready = Vec::new();
-    for wave in starts.chunks(BLOCKS_A_THREAD * rayon::current_num_threads()) {
+    for wave in blocks.chunks(BLOCKS_A_THREAD * rayon::current_num_threads()) {
         let before = std::mem::take(&mut ready);
         rayon::in_place_scope(|threads| {
             threads.spawn(|_| wave.par_iter().map(block).collect_into_vec(&mut ready));
