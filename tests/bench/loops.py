@@ -10,6 +10,8 @@ from report import check, duration
 
 RULES = ("email", "customer", "quantity", "order_id")
 ROWS_A_VALUE = 10
+# With more values, polars' sink is slower than its `partition_by`.
+MOST_FOR_A_SINK = 100
 
 
 def check_scores(scores: str, sales: Sales) -> None:
@@ -27,6 +29,11 @@ def check_scores(scores: str, sales: Sales) -> None:
 def saved_scores(project: Project) -> str:
     command = [part for part in project.eddy if part != "--json"]
     return execute([*command, "snapshots", "show", "scores", "--format", "csv"]).output
+
+
+def polars_row(bench: Bench, workload: str, interface: str, job: str, sales: Sales) -> None:
+    figures = bench.library(job, sales.rows, sales.path)
+    bench.row(workload, f"Python polars, {interface}", str(sales), duration(figures["seconds"]), figures)
 
 
 def event_loop(bench: Bench) -> None:
@@ -62,6 +69,9 @@ def export(bench: Bench) -> None:
     for sales in bench.large_sales():
         figures = bench.median(partial(once, sales))
         bench.row("export", "`for_each`, a CSV file a value", str(sales), duration(figures["seconds"]), figures)
+        polars_row(bench, "export", "`partition_by`", "polars-split", sales)
+        if sales.regions <= MOST_FOR_A_SINK:
+            polars_row(bench, "export", "a partitioned sink", "polars-sink", sales)
 
 
 def validate(bench: Bench) -> None:
@@ -71,7 +81,8 @@ def validate(bench: Bench) -> None:
             check_scores(saved_scores(project) if looped else (project.folder / "result.csv").read_text(), sales)
             return whole_process(finished)
 
-    for looped, interface in ((False, "one pass, with `by`"), (True, "`for_each`, a batch a value")):
-        for sales in bench.large_sales():
+    for sales in bench.large_sales():
+        for looped, interface in ((False, "one pass, with `by`"), (True, "`for_each`, a batch a value")):
             figures = bench.median(partial(once, sales, looped))
             bench.row("validate", interface, str(sales), duration(figures["seconds"]), figures)
+        polars_row(bench, "validate", "one pass", "polars-score", sales)
