@@ -42,6 +42,9 @@ struct Arguments {
 const STACK_BYTES: usize = 32 << 20;
 
 fn main() {
+    // mimalloc's `no_thp` forbids huge pages even to those who ask, such as large tables and users' programs.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(false);
     let Arguments { command, global } = Arguments::parse();
     logging::start(matches!(command, Command::Serve(_) | Command::Worker(_)), global.json);
     let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_all().build();

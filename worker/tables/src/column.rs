@@ -93,6 +93,17 @@ pub(crate) enum Texts<'a> {
 }
 
 impl Texts<'_> {
+    /// Where it can, without a trip to the text.
+    #[inline(always)]
+    pub fn has(&self, row: usize) -> bool {
+        match self {
+            Self::Written { grid, field, rows, .. } if !grid.has_quotes => {
+                rows.get(row).is_some_and(|row| !grid.span(row, *field..*field + 1).is_empty())
+            }
+            _ => self.get(row).is_some(),
+        }
+    }
+
     #[inline(always)]
     pub fn get(&self, row: usize) -> Option<Cow<'_, str>> {
         match self {
@@ -207,6 +218,10 @@ impl Column {
             }
         };
         Ok(if self.is_whole() { self.data.typed.get_or_init(|| series).clone() } else { series })
+    }
+
+    pub(crate) fn is_unparsed(&self) -> bool {
+        matches!(self.source(), Source::Written(..)) && self.data.typed.get().is_none()
     }
 
     /// With its text parsed once, for a column that is about to be used more than once.

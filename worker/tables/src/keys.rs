@@ -5,9 +5,10 @@ use std::hash::{BuildHasher, Hash};
 
 use polars::prelude::{DataType, StaticArray};
 
+use crate::column::Selection;
 use crate::groups::Groups;
 use crate::kind::Kind;
-use crate::{Column, Result, parallel};
+use crate::{Column, Result, convert, parallel};
 
 /// Work that is compiled once for each type of key.
 pub(crate) trait OnKeys {
@@ -49,6 +50,11 @@ impl Column {
         if kind.is_text() || matches!(kind, Kind::Binary | Kind::Other | Kind::Null) {
             let texts = self.texts()?;
             return Ok(work.with(|row| TextKey::of(texts.get(row))));
+        }
+        if kind == Kind::Int && self.is_unparsed() && matches!(self.rows, Selection::Range(_)) {
+            // A key is seldom needed twice, so parsing it on the way saves the memory of a whole column.
+            let texts = self.texts()?;
+            return Ok(work.with(|row| convert::parse_int(texts.get(row)?.trim_ascii())));
         }
         let series = self.series()?.rechunk();
         Ok(match kind {

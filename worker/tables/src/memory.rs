@@ -13,6 +13,8 @@ use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 
 /// Smaller blocks always stay in memory, and are not counted.
 const LARGE: usize = 8 << 20;
+#[cfg(target_os = "linux")]
+const HUGE_PAGE: usize = 2 << 20;
 const MAX_ALIGNMENT: usize = 4096;
 
 /// The large blocks that are in memory.
@@ -62,17 +64,30 @@ fn in_a_file(size: usize) -> Option<*mut u8> {
     Some(block.cast())
 }
 
-/// A new file holds zeros, so it serves both ways of asking.
+/// A new file holds zeros, so it serves both ways of asking. In memory, huge pages save most faults.
 #[inline]
 fn allocate(layout: Layout, in_memory: impl FnOnce() -> *mut u8) -> *mut u8 {
-    if layout.size() >= LARGE {
-        let is_over = is_too_large(RESIDENT.load(Ordering::Relaxed) + layout.size()) && layout.align() <= MAX_ALIGNMENT;
-        if let Some(block) = is_over.then(|| in_a_file(layout.size())).flatten() {
-            return block;
-        }
-        RESIDENT.fetch_add(layout.size(), Ordering::Relaxed);
+    if layout.size() < LARGE {
+        return in_memory();
     }
-    in_memory()
+    let is_over = is_too_large(RESIDENT.load(Ordering::Relaxed) + layout.size()) && layout.align() <= MAX_ALIGNMENT;
+    is_over.then(|| in_a_file(layout.size())).flatten().unwrap_or_else(|| {
+        RESIDENT.fetch_add(layout.size(), Ordering::Relaxed);
+        let block = in_memory();
+        #[cfg(target_os = "linux")]
+        if !block.is_null() {
+            let skipped = block.align_offset(HUGE_PAGE);
+            // SAFETY: advice on the size of pages, within a block that was just allocated, changes no contents.
+            let _ = unsafe {
+                rustix::mm::madvise(
+                    block.add(skipped).cast(),
+                    layout.size() - skipped,
+                    rustix::mm::Advice::LinuxHugepage,
+                )
+            };
+        }
+        block
+    })
 }
 
 fn take_spilled(block: *mut u8) -> bool {

@@ -39,6 +39,18 @@ pub fn update<T: Send>(items: &mut [T], change: impl Fn(usize, &mut T) + Sync) {
     }
 }
 
+/// Does `own` on this thread. With many rows, the `jobs` run on others meanwhile.
+pub fn beside(rows: usize, jobs: Vec<impl FnOnce() + Send>, own: impl FnOnce()) {
+    if !is_long(rows) {
+        jobs.into_iter().for_each(|job| job());
+        return own();
+    }
+    rayon::in_place_scope(|threads| {
+        jobs.into_iter().for_each(|job| threads.spawn(|_| job()));
+        own();
+    });
+}
+
 /// One series of the parts that `work` makes.
 pub fn series(rows: usize, work: impl Fn(Range<usize>) -> Result<Series> + Sync) -> Result<Series> {
     let mut parts = in_chunks(rows, work);

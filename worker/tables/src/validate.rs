@@ -1,14 +1,15 @@
 //! Checks rows against rules, and sums up the results.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use eddy_events::Value;
-use eddy_spec::config::{ColumnTest, Validate};
+use eddy_spec::config::{ColumnTest, Rule, Validate};
 use eddy_spec::{BoundSql, MAIN};
 use polars::prelude::{Float64Chunked, Int64Chunked, PlSmallStr, StringChunked, StringChunkedBuilder};
 use regex::Regex;
 
+use crate::column::Texts;
 use crate::error::bail;
 use crate::groups::{Groups, SharedGroups};
 use crate::keys::repeated_rows;
@@ -32,7 +33,7 @@ pub struct Validation<'a> {
     table: Table,
     by: Vec<Column>,
     groups: Groups,
-    sizes: OnceCell<Vec<u32>>,
+    sizes: OnceLock<Vec<u32>>,
     /// For each rule, whether each row passes.
     passes: Vec<Vec<bool>>,
     passes_all: Vec<bool>,
@@ -47,20 +48,31 @@ impl<'a> Validation<'a> {
             table: table.clone(),
             groups: Groups::of(&by, table.height())?,
             by,
-            sizes: OnceCell::new(),
+            sizes: OnceLock::new(),
             passes: Vec::new(),
             passes_all: vec![true; table.height()],
         };
         let renamed = step.columns.iter().try_fold(table.clone(), |renamed, (theirs, ours)| {
             table.column(ours).map(|column| renamed.with_column(column.named(theirs)))
         })?;
-        for ((name, rule), bound) in step.rules.iter().zip(bound) {
-            let table = if rule.shared { &renamed } else { table };
-            let passes = match (&bound.condition, &rule.test) {
-                (Some(condition), _) => sql::holds(table, condition, tables),
-                (_, Some(test)) => validation.test(table, test, bound),
-                _ => Ok(vec![true; table.height()]),
-            };
+        let table_of = |rule: &Rule| if rule.shared { &renamed } else { table };
+        let mut results = Vec::from_iter(bound.iter().map(|_| Ok(Vec::new())));
+        // Conditions need this thread.
+        let (mut conditions, mut tests) = (Vec::new(), Vec::new());
+        for ((rule, bound), result) in step.rules.values().zip(bound).zip(&mut results) {
+            match (&bound.condition, &rule.test) {
+                (Some(condition), _) => {
+                    conditions.push(move || *result = sql::holds(table_of(rule), condition, tables))
+                }
+                (_, Some(test)) => {
+                    let validation = &validation;
+                    tests.push(move || *result = validation.test(table_of(rule), test, bound));
+                }
+                _ => *result = Ok(vec![true; table.height()]),
+            }
+        }
+        parallel::beside(table.height(), tests, || conditions.into_iter().for_each(|mut condition| condition()));
+        for (name, passes) in step.rules.keys().zip(results) {
             let passes = passes.map_err(|error| format!("rule `{name}`: {error}"))?;
             validation.passes_all.iter_mut().zip(&passes).for_each(|(all, passes)| *all &= passes);
             validation.passes.push(passes);
@@ -82,7 +94,11 @@ impl<'a> Validation<'a> {
                 wanted.as_ref().is_none_or(|pattern| pattern.is_match(text))
                     && blocked.as_ref().is_none_or(|words| !words.is_match(text))
             };
-            Vec::from_iter(rows.map(|row| texts.iter().all(|texts| texts.get(row).is_some_and(|text| passes(&text)))))
+            let cell_passes = |texts: &Texts, row| match (&wanted, &blocked) {
+                (None, None) => texts.has(row),
+                _ => texts.get(row).is_some_and(|text| passes(&text)),
+            };
+            Vec::from_iter(rows.map(|row| texts.iter().all(|texts| cell_passes(texts, row))))
         };
         let mut passes = parallel::in_chunks(table.height(), in_chunk).concat();
         if test.unique {

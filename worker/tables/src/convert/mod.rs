@@ -7,7 +7,7 @@ mod values;
 
 pub use cast::{cast, round_exact};
 pub use format::{date_of, format, time_of};
-pub use parse::{micros_of, parse, parse_date, parse_decimal};
+pub use parse::{micros_of, parse, parse_date, parse_decimal, parse_int};
 pub use values::{kind_of, series_of, value_at};
 
 use polars::prelude::*;

@@ -35,7 +35,7 @@ fn parse_bool(text: &str) -> Option<bool> {
 }
 
 #[inline]
-fn parse_int(text: &str) -> Option<i64> {
+pub fn parse_int(text: &str) -> Option<i64> {
     text.parse().ok().or_else(|| text.trim_end_matches('0').strip_suffix('.')?.parse().ok())
 }
 
