@@ -1,7 +1,7 @@
 //! A column's values as keys to hash and compare. Null is a value like any other here.
 
 use std::borrow::Cow;
-use std::hash::{BuildHasher, Hash};
+use std::hash::{BuildHasher, Hash, Hasher};
 
 use polars::prelude::{DataType, StaticArray};
 
@@ -23,11 +23,25 @@ pub(crate) fn canonical(float: f64) -> f64 {
 }
 
 /// Short text is held in the key itself, so that comparing it needs no trip to where it was read.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq)]
 enum TextKey<'a> {
     /// Its bytes, and in the last of them its length plus 1. All zero for null.
     Short(u64, u64),
     Long(Cow<'a, str>),
+}
+
+impl Hash for TextKey<'_> {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        #[inline(never)]
+        fn long(text: &str, state: &mut impl Hasher) {
+            text.hash(state);
+        }
+        match self {
+            Self::Short(first, last) => state.write_u128(u128::from(*first) << 64 | u128::from(*last)),
+            Self::Long(text) => long(text, state),
+        }
+    }
 }
 
 impl<'a> TextKey<'a> {
@@ -82,14 +96,35 @@ impl OnKeys for Mix<'_> {
     type Output = ();
 
     fn with<K: Hash + Eq>(self, key: impl Fn(usize) -> K + Sync) {
-        parallel::update(self.0, |row, hash| *hash = (self.1.hash_one((*hash, key(row))) >> 16) as u32);
+        for (row, hash) in self.0.iter_mut().enumerate() {
+            *hash = (self.1.hash_one((*hash, key(row))) >> 16) as u32;
+        }
     }
 }
 
 /// The rows whose values in `columns` another row of their group has too.
-///
-/// Most rows have none, and a bitmap of hashes that fits the cache rules those out. Only the rest are compared.
 pub(crate) fn repeated_rows(groups: &Groups, columns: &[Column]) -> Result<Vec<u32>> {
+    let repeated = |groups: Groups, columns: &[Column]| -> Result<Vec<u32>> {
+        let copies = columns.iter().try_fold(groups, Groups::split_by)?;
+        let mut is_repeated = vec![false; copies.len()];
+        let rows = || copies.of_row.iter().map(|group| *group as usize).zip(0_u32..);
+        rows()
+            .filter(|(group, row)| copies.first_rows[*group] != *row)
+            .for_each(|(group, _)| is_repeated[group] = true);
+        Ok(Vec::from_iter(rows().filter(|(group, _)| is_repeated[*group]).map(|(_, row)| row)))
+    };
+    if parallel::is_long(groups.of_row.len()) {
+        return repeated(groups.clone(), columns);
+    }
+    let suspects = suspects(groups, columns)?;
+    let of_row = suspects.iter().map(|row| groups.of_row[*row as usize]).collect();
+    let columns = Vec::from_iter(columns.iter().map(|column| column.take(suspects.clone())));
+    let found = repeated(Groups { of_row, first_rows: Vec::new() }, &columns)?;
+    Ok(found.into_iter().map(|at| suspects[at as usize]).collect())
+}
+
+/// The rows that may be repeated. While it fits the cache, a bitmap of hashes rules out most others cheaply.
+fn suspects(groups: &Groups, columns: &[Column]) -> Result<Vec<u32>> {
     let mut hashes = groups.of_row.clone();
     columns.iter().try_for_each(|column| column.on_keys(Mix(&mut hashes, Default::default())))?;
     let words = (hashes.len() / 4).next_power_of_two();
@@ -100,19 +135,5 @@ pub(crate) fn repeated_rows(groups: &Groups, columns: &[Column]) -> Result<Vec<u
         (*once, *twice) = (*once | bit, *twice | (*once & bit));
     }
     let is_suspect = |row: &u32| matches!(place(hashes[*row as usize]), (word, bit) if seen[word].1 & bit != 0);
-    let suspects = parallel::in_chunks(hashes.len(), |rows| {
-        Vec::from_iter((rows.start as u32..rows.end as u32).filter(is_suspect))
-    })
-    .concat();
-    let own_groups =
-        Groups { of_row: suspects.iter().map(|row| groups.of_row[*row as usize]).collect(), first_rows: Vec::new() };
-    let copies =
-        columns.iter().try_fold(own_groups, |copies, column| copies.split_by(&column.take(suspects.clone())))?;
-    let sizes = copies.sizes();
-    Ok(suspects
-        .into_iter()
-        .zip(copies.of_row)
-        .filter(|(_, group)| sizes[*group as usize] > 1)
-        .map(|(row, _)| row)
-        .collect())
+    Ok((0..hashes.len() as u32).filter(is_suspect).collect())
 }

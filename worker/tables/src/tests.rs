@@ -183,5 +183,9 @@ proptest! {
         let groups = groups::Groups::of(&table.columns()[..1], table.height()).unwrap();
         let repeated = keys::repeated_rows(&groups, &table.columns()[1..2]).unwrap();
         prop_assert_eq!(repeated, Vec::from_iter((0..70_000).filter(|row| copies[&keys[*row as usize]] > 1)));
+        let few = table.slice(0..3000);
+        let repeated = keys::repeated_rows(&groups::Groups::of(&[], 3000).unwrap(), &few.columns()[1..2]).unwrap();
+        let is_repeated = |row: &u32| keys[..3000].iter().filter(|key| key.1 == keys[*row as usize].1).count() > 1;
+        prop_assert_eq!(repeated, Vec::from_iter((0..3000).filter(is_repeated)));
     }
 }

@@ -196,7 +196,7 @@ impl<'a> Validation<'a> {
         if self.by.is_empty() { 1 } else { self.groups.len() }
     }
 
-    fn tally(&self, passes: impl Fn(usize) -> bool, weights: Option<&[f64]>) -> Vec<Tally> {
+    fn tally(&self, passes: impl Fn(usize) -> bool + Sync, weights: Option<&[f64]>) -> Vec<Tally> {
         let rows = self.groups.of_row.iter().enumerate();
         // Few rows fail, so those are counted, and the rest follow from the sizes.
         let sizes = self
@@ -204,7 +204,8 @@ impl<'a> Validation<'a> {
             .get_or_init(|| if self.by.is_empty() { vec![self.table.height() as u32] } else { self.groups.sizes() });
         let mut tallies =
             Vec::from_iter(sizes.iter().map(|size| Tally { rows: [0, i64::from(*size)], weight: [0.0; 2] }));
-        rows.clone().filter(|(row, _)| !passes(*row)).for_each(|(_, group)| tallies[*group as usize].rows[0] += 1);
+        let failing = parallel::in_chunks(rows.len(), |rows| Vec::from_iter(rows.filter(|row| !passes(*row))));
+        failing.iter().flatten().for_each(|row| tallies[self.groups.of_row[*row] as usize].rows[0] += 1);
         tallies.iter_mut().for_each(|tally| tally.rows[1] -= tally.rows[0]);
         match weights {
             Some(weights) => {
