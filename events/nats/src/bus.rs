@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use async_nats::connection::State;
-use async_nats::jetstream::context::PublishErrorKind;
+use async_nats::jetstream::context::{PublishAckFuture, PublishErrorKind};
 use async_nats::jetstream::{self, stream};
 use async_nats::{ConnectOptions, HeaderMap, ServerAddr};
 
@@ -127,8 +127,8 @@ impl Bus {
         made.map(|_| config.name).map_err(|error| failed(format!("{error}{remedy}")))
     }
 
-    /// Returns once JetStream has them all. Their ids make a repeat harmless.
-    pub async fn publish(&self, space: &str, sender: &str, events: Vec<Outgoing>) -> Result<(), Error> {
+    /// Sends them without waiting for JetStream. Their ids make a repeat harmless.
+    pub async fn publish(&self, space: &str, sender: &str, events: Vec<Outgoing>) -> Result<Sent, Error> {
         let mut acknowledgements = Vec::with_capacity(events.len());
         for Outgoing { event, id, body } in events {
             let mut headers = HeaderMap::new();
@@ -151,7 +151,17 @@ impl Bus {
                 sent => acknowledgements.push(sent.map_err(failed)?),
             }
         }
-        for acknowledgement in acknowledgements {
+        Ok(Sent(acknowledgements))
+    }
+}
+
+#[must_use]
+pub struct Sent(Vec<PublishAckFuture>);
+
+impl Sent {
+    /// Returns once JetStream has them all.
+    pub async fn confirmed(self) -> Result<(), Error> {
+        for acknowledgement in self.0 {
             match acknowledgement.await {
                 Err(error) if error.to_string().contains("message size exceeds") => tracing::error!(
                     "an event is larger than its stream takes, and is not published; raise `max_msg_size`"

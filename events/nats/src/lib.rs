@@ -8,7 +8,7 @@ mod inbox;
 mod local;
 mod work;
 
-pub use bus::{Bus, Error, Outgoing, Settings};
+pub use bus::{Bus, Error, Outgoing, Sent, Settings};
 pub use inbox::{Delivery, Inbox};
 pub use local::LocalServer;
 pub use work::Offers;

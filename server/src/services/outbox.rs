@@ -1,5 +1,6 @@
 //! Publishes events to NATS once they are on disk. The outbox is a cursor on the events' ledger.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -82,18 +83,30 @@ async fn publish_some(
         *has_stream = true;
     }
     let published = space.published_until()?;
-    let (events, last) = space.events_after(published, BATCH, |slot| slot.status == EventStatus::Outbound as u8)?;
-    space.store.durable(space.store.begun()).await;
-    let outgoing = events.into_iter().map(|event| Outgoing {
-        body: event.to_cloud_event(&space.name),
-        id: event.id.to_string(),
-        event: event.name,
-    });
-    bus.publish(&space.name, &space.identity.id, outgoing.collect()).await?;
-    if last > published {
-        space.update(|core, _| core.changes.put(cursor(), &last));
+    let (mut sent_until, mut unconfirmed) = (published, VecDeque::new());
+    loop {
+        let (events, last) =
+            space.events_after(sent_until, BATCH, |slot| slot.status == EventStatus::Outbound as u8)?;
+        space.store.durable(space.store.begun()).await;
+        let has_more = events.len() == BATCH;
+        let outgoing = events.into_iter().map(|event| Outgoing {
+            body: event.to_cloud_event(&space.name),
+            id: event.id.to_string(),
+            event: event.name,
+        });
+        unconfirmed.push_back((bus.publish(&space.name, &space.identity.id, outgoing.collect()).await?, last));
+        sent_until = last;
+        // Under a backlog, NATS stores one batch while the next is read.
+        for (sent, last) in unconfirmed.drain(..unconfirmed.len() - usize::from(has_more)) {
+            sent.confirmed().await?;
+            if last > published {
+                space.update(|core, _| core.changes.put(cursor(), &last));
+            }
+        }
+        if !has_more {
+            return Ok(sent_until > published);
+        }
     }
-    Ok(last > published)
 }
 
 /// Waits for the outbox to empty, for as long as it shrinks. Gives how many events are left.
