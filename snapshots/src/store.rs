@@ -281,9 +281,12 @@ impl Store {
 
     /// The first and the last bytes of a large table that is on disk.
     pub fn blob_ends(&self, id: BlobId) -> Option<[Vec<u8>; 2]> {
-        let file = File::open(self.0.file_of(id))
-            .ok()
-            .filter(|_| !self.0.queue.lock().in_flight.new_files.contains_key(&id))?;
+        let is_written = |queue: &Queue| {
+            queue.files.contains(&id)
+                && [&queue.pending, &queue.in_flight].iter().all(|group| !group.new_files.contains_key(&id))
+        };
+        is_written(&self.0.queue.lock()).then_some(())?;
+        let file = File::open(self.0.file_of(id)).ok()?;
         let length = file.metadata().ok()?.len();
         let read = |offset| {
             let mut bytes = vec![0; END_BYTES as usize];
