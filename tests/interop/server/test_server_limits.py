@@ -29,6 +29,26 @@ def test_overload_is_answered_with_429_and_nats_messages_wait(project, serve, br
     server.succeeded("take", 2)
 
 
+def test_a_cancelled_script_gives_up_its_worker(project, serve):
+    yaml = """
+        name: shop
+        workflows:
+          spin:
+            steps:
+              - shell: touch started
+              - { script: "while (true) {}", timeout: 1h }
+          greet:
+            steps:
+              - script: return "Hello"
+        """
+    server = serve(project.define(yaml), "--workers", "1")
+    spin = server.post("workflows/spin/runs").expect(202)
+    until((project.folder / "started").exists)
+    server.post("workflows/greet/runs").expect(202)
+    server.post(f"runs/{spin['id']}/cancel").expect(200)
+    server.succeeded("greet", 1)
+
+
 def test_a_payload_is_limited_in_size(shop):
     room = (512 << 10) - len('{"id":1,"text":""}')
     shop.fire("order", id=1, text="x" * room)

@@ -1,5 +1,6 @@
 //! `script`.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use eddy_events::{Record, Value};
@@ -9,8 +10,9 @@ use indexmap::IndexMap;
 use rquickjs::{CatchResultExt, CaughtError, Function, Runtime};
 
 use super::control;
+use crate::connections::{RUNTIME, wait};
 use crate::context::{Context, Output};
-use crate::halt::Result;
+use crate::halt::{Halt, Result};
 
 const RUNNER: &str = include_str!("script.js");
 const DEFAULT_TIME: Duration = Duration::from_secs(10);
@@ -22,7 +24,7 @@ pub fn script(step: &Script, context: &Context) -> Result<Output> {
     let left = context.setting.deadline.map(|deadline| deadline.at.duration_since(context.now()).unsigned_abs());
     let time = context.step.timeout.map_or(DEFAULT_TIME, |timeout| timeout.0.unsigned_abs());
     let end = Instant::now() + left.map_or(time, |left| left.min(time));
-    let json = evaluate(&step.code, &inputs, end).map_err(|error| match Instant::now() >= end {
+    let json = watch(step.code.to_string(), inputs, end, context)?.map_err(|error| match Instant::now() >= end {
         true => format!("the script timed out after {time:?}; give the step a longer `timeout`, or do this in SQL"),
         false => format!("the script failed: {error}"),
     })?;
@@ -32,10 +34,23 @@ pub fn script(step: &Script, context: &Context) -> Result<Output> {
     Ok(Output { value, ..control::set(sets, context)? })
 }
 
-fn evaluate(code: &str, inputs: &str, end: Instant) -> std::result::Result<String, String> {
+/// The result as JSON, or what was thrown.
+type Evaluated = std::result::Result<String, String>;
+
+/// Evaluates on another thread, so that this one sees a cancel.
+fn watch(code: String, inputs: String, end: Instant, context: &Context) -> Result<Evaluated> {
+    let wanted = Arc::new(());
+    let is_wanted = Arc::downgrade(&wanted);
+    let must_end = move || is_wanted.strong_count() == 0 || Instant::now() >= end;
+    let patience = || if context.run.host.is_interrupted() { Err(Halt::Interrupted) } else { Ok(()) };
+    let ended = wait(&patience, RUNTIME.spawn_blocking(move || evaluate(&code, &inputs, must_end)))?;
+    Ok(ended.unwrap_or_else(|error| Err(error.to_string())))
+}
+
+fn evaluate(code: &str, inputs: &str, must_end: impl FnMut() -> bool + 'static) -> Evaluated {
     let runtime = Runtime::new().map_err(|error| error.to_string())?;
     runtime.set_memory_limit(MAX_MEGABYTES << 20);
-    runtime.set_interrupt_handler(Some(Box::new(move || Instant::now() >= end)));
+    runtime.set_interrupt_handler(Some(Box::new(must_end)));
     rquickjs::Context::full(&runtime).map_err(|error| error.to_string())?.with(|js| {
         let result = js.eval::<Function, _>(RUNNER).and_then(|runner| runner.call((code, inputs)));
         result.catch(&js).map_err(|error| match error {
