@@ -61,6 +61,14 @@ def test_corners(project, topic):
     assert [pair for pair in found if pair[1]] == []
 
 
+def test_a_text_constant_is_a_number_whichever_rows_it_meets(project):
+    data = {"t": Table("id BIGINT", [(1,), (2,), (3,)])}
+    queries = ["SELECT SUM('5') FROM t WHERE id > 3", "SELECT SUM('5') FILTER (WHERE id > 1) FROM t"]
+    answers = ask_eddy(project, data, queries)
+    found = [difference(*pair, is_ordered=True) for pair in zip(answers, [[(None,)], [(10,)]], strict=True)]
+    assert not any(found), found
+
+
 def test_every_nan_is_one_value_above_all_numbers(project):
     cells = ["NaN", "1", "-NaN", None, "inf", "-2", "NaN", "-0.0", "0", "-NaN"]
     data = {"t": Table("id BIGINT, x VARCHAR", list(enumerate(cells)))}

@@ -37,7 +37,8 @@ fn subject(column: &Column) -> String {
 
 /// A text constant as a value of `wanted`'s family, if it reads as one.
 fn read_literal(column: &Column, wanted: Kind) -> Result<Option<Column>> {
-    let value = if column.name() == LITERAL && column.len() > 0 { column.value(0) } else { return Ok(None) };
+    // From the whole, as there may be no rows, or a filter may have left out the first.
+    let value = if column.name() == LITERAL { column.whole().value(0) } else { return Ok(None) };
     let text = value.as_str().unwrap_or_default().trim();
     let kind = match text.parse::<eddy_events::Decimal>() {
         Ok(number) if wanted.is_number() && !text.contains(['_', 'e', 'E']) => plain_kind(&number.to_string()),
