@@ -74,6 +74,11 @@ pub(crate) fn blob_key(id: BlobId) -> Key {
 }
 
 impl Queue {
+    /// A large table whose file is not yet whole.
+    fn unwritten(&self, id: BlobId) -> Option<&Vec<Bytes>> {
+        self.pending.new_files.get(&id).or(self.in_flight.new_files.get(&id))
+    }
+
     fn add(&mut self, change: Change) {
         match change {
             Change::Put { key, value, is_new } => {
@@ -267,10 +272,7 @@ impl Store {
 
     pub fn blob(&self, id: BlobId) -> Result<Bytes> {
         let queue = self.0.queue.lock();
-        let (is_file, unwritten) = (
-            queue.files.contains(&id),
-            queue.pending.new_files.get(&id).or(queue.in_flight.new_files.get(&id)).cloned(),
-        );
+        let (is_file, unwritten) = (queue.files.contains(&id), queue.unwritten(id).cloned());
         drop(queue);
         Ok(Bytes::from(match unwritten {
             Some(parts) => parts.concat(),
@@ -281,11 +283,11 @@ impl Store {
 
     /// The first and the last bytes of a large table that is on disk.
     pub fn blob_ends(&self, id: BlobId) -> Option<[Vec<u8>; 2]> {
-        let is_written = |queue: &Queue| {
-            queue.files.contains(&id)
-                && [&queue.pending, &queue.in_flight].iter().all(|group| !group.new_files.contains_key(&id))
-        };
-        is_written(&self.0.queue.lock()).then_some(())?;
+        let queue = self.0.queue.lock();
+        if !queue.files.contains(&id) || queue.unwritten(id).is_some() {
+            return None;
+        }
+        drop(queue);
         let file = File::open(self.0.file_of(id)).ok()?;
         let length = file.metadata().ok()?.len();
         let read = |offset| {

@@ -39,9 +39,11 @@ type Evaluated = std::result::Result<String, String>;
 
 /// Evaluates on another thread, so that this one sees a cancel.
 fn watch(code: String, inputs: String, end: Instant, context: &Context) -> Result<Evaluated> {
+    // Dropped on the way out, which ends the script.
     let wanted = Arc::new(());
     let is_wanted = Arc::downgrade(&wanted);
     let must_end = move || is_wanted.strong_count() == 0 || Instant::now() >= end;
+    // Not `may_go_on`: a timeout has its own message here.
     let patience = || if context.run.host.is_interrupted() { Err(Halt::Interrupted) } else { Ok(()) };
     let ended = wait(&patience, RUNTIME.spawn_blocking(move || evaluate(&code, &inputs, must_end)))?;
     Ok(ended.unwrap_or_else(|error| Err(error.to_string())))
