@@ -4,7 +4,7 @@ use std::fs::File;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use eddy_nats::LocalServer;
 use eddy_server::views::{Page, SpaceView};
 use eddy_server::{Server, Space, SpaceOptions};
@@ -77,6 +77,9 @@ impl Session {
                     if given.is_some() {
                         client.post(&path(&["reload"], &[]), &()).await?;
                     }
+                    if let Some(project) = project.filter(|_| has_runs) {
+                        check_environment(&client, &project).await?;
+                    }
                     return Ok(Self { client, own: None, folder });
                 }
                 _ => {}
@@ -141,6 +144,20 @@ impl Session {
             server.stop(Duration::ZERO).await;
         }
     }
+}
+
+/// Another command executes runs in its own environment, where they might reach another database than was meant.
+async fn check_environment(client: &Client, project: &Project) -> Result<()> {
+    let spaces: Page<SpaceView> = client.get("/api/v1/spaces").await?.parse()?;
+    let unlike = Vec::from_iter(spaces.items.iter().flat_map(|space| project.environment.unlike(&space.environment)));
+    if !unlike.is_empty() {
+        bail!(
+            "the eddy command that is waiting on this state would execute these runs, and it has other values for {}; \
+             give both commands the same ones, or stop that one and later `eddy resume` it",
+            unlike.join(", ")
+        );
+    }
+    Ok(())
 }
 
 /// One request that needs no worker.

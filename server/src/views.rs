@@ -3,6 +3,7 @@
 use eddy_events::{Event, Fields, Id, Value};
 use eddy_spec::Diagnostic;
 use eddy_spec::config::{Batches, SnapshotScope};
+use eddy_spec::environment::Digests;
 use eddy_spec::graph::Outline;
 use eddy_spec::records::{Batch, ColumnTypes, Counts, Progress, Run, Status, StepRecord};
 use eddy_spec::rehearsal::Mail;
@@ -85,6 +86,8 @@ pub struct SpaceView {
     pub open_runs: usize,
     /// Whether a single command is waiting for another workflow's task.
     pub awaits_a_task: bool,
+    /// The variables that the project reads, as such a command has them. A server tells none.
+    pub environment: Digests,
     /// What is wrong with the files as they now are. The last good definitions keep running.
     pub problems: Vec<Diagnostic>,
 }

@@ -8,6 +8,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::Response;
 use eddy_events::Record;
+use eddy_spec::environment::Digests;
 use eddy_spec::graph::Graph;
 use eddy_spec::{Project, Workflow};
 use jiff::Timestamp;
@@ -69,6 +70,7 @@ pub fn view(space: &Space, app: &App) -> SpaceView {
         definitions: core.engine.project().digest.clone(),
         open_runs: core.engine.open_runs(),
         awaits_a_task: !app.is_served && core.engine.awaits_a_task(),
+        environment: if app.is_served { Digests::new() } else { core.engine.project().environment.digests() },
         problems: core.problems.clone().map(|problems| problems.0).unwrap_or_default(),
     }
 }

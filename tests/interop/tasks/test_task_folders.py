@@ -191,6 +191,26 @@ def test_lone_run_waits_for_a_second_command(flow, sqlite, waiting, background):
     assert eddy.wait(60) == 0 and sqlite.stock() == []
 
 
+@pytest.mark.parametrize(
+    ("name", "value"), [("DATABASE_URL", "sqlite://other.db"), ("RATE", "0.5"), ("RATE", None), ("OUTBOX", "elsewhere")]
+)
+def test_second_command_with_another_environment_is_refused(flow, sqlite, waiting, background, name, value):
+    flow.sections["vars"] = {"rate": {"env": "RATE", "default": 0.25}, "key": {"env": "ONLY_FOR_THE_FIRST"}}
+    flow.connect("files", "sqlite", path={"env": "OUTBOX"})
+    project = waiting()
+    flow.environment.update(RATE="0.3", ONLY_FOR_THE_FIRST="1")
+    eddy = background("run", "work")
+    until(lambda: (flow.folder / ".eddy/socket").exists() and flow.last_run()["status"] == "waiting")
+    del flow.environment["ONLY_FOR_THE_FIRST"]
+    first = dict(project.environment)
+    project.environment = {known: text for known, text in (first | {name: value}).items() if text}
+    assert f"other values for {name}\n" in project.eddy("run", "upstream", code=2).stderr
+    assert project.json("runs", "list", "--workflow", "upstream")["total"] == 0
+    project.environment = first
+    project.eddy("run", "upstream", code=1)
+    assert eddy.wait(60) == 0 and sqlite.stock() == []
+
+
 def test_wait_holds_no_worker_and_survives_a_crash(flow, sqlite, waiting, serve):
     server = serve(waiting(), "--workers", 1)
     server.post("workflows/work/runs", {}).expect(202)

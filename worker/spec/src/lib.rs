@@ -3,6 +3,7 @@
 mod compile;
 pub mod config;
 mod diagnostics;
+pub mod environment;
 pub mod graph;
 mod lints;
 mod project;

@@ -12,6 +12,7 @@ use crate::config::{
     Action, Automation, Concurrency, Connection, Duration, EventType, Limits, OnError, Retention, Retry, Schedule,
     Snapshot, Test,
 };
+use crate::environment::Environment;
 use crate::secrets::{Secrecy, Secrets};
 use crate::{Bound, Expression, Name, Reference, Sources, Span};
 
@@ -32,6 +33,7 @@ pub struct Project {
 
     pub connections: IndexMap<String, Connection>,
     pub secrets: Secrets,
+    pub environment: Environment,
     pub limits: Limits,
     pub retention: Retention,
     pub vars: Vars,

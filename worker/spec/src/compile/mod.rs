@@ -163,6 +163,7 @@ fn compile(dir: &Path, mut loader: Loader, check: &dyn Fn(&Project) -> Vec<Probl
         named_paths: sections.named_paths,
         connections,
         secrets,
+        environment: sections.environment,
         limits: sections.limits,
         retention: sections.retention,
         vars,

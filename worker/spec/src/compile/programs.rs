@@ -61,6 +61,7 @@ impl Compiler<'_> {
     pub(super) fn need_variable(&mut self, name: &Name, access: &mut Access) {
         self.check_variable_name(name);
         self.note_secret(("env", name), &Setting::of_variable(name), Secrecy::Plain);
+        self.sections.environment.add(name, false);
         access.variables.insert(name.text.clone());
     }
 }

@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::config::{Limits, Retention, Setting, Zone};
+use crate::environment::Environment;
 use crate::sources::Loader;
 use crate::yaml::{self, Name, Node};
 use crate::{PROJECT_FILE, Problem, Span};
@@ -25,6 +26,7 @@ pub(super) struct Sections {
     pub timezone: TimeZone,
     pub folders: Vec<String>,
     pub named_paths: Vec<Name>,
+    pub environment: Environment,
     pub defaults: Defaults,
     pub limits: Limits,
     pub retention: Retention,
@@ -63,6 +65,7 @@ impl Sections {
             timezone: TimeZone::UTC,
             folders: Vec::new(),
             named_paths: Vec::new(),
+            environment: Environment::default(),
             defaults: Defaults::default(),
             limits: Limits::default(),
             retention: Retention::default(),
@@ -83,6 +86,7 @@ impl Sections {
                 continue;
             };
             for (key, node) in entries {
+                sections.environment.add_named_in(&node);
                 if !matches!(&*key, "include" | "folders")
                     && SETTINGS.contains(&&*key)
                     && settings.insert(key.clone(), ()).is_some()

@@ -95,7 +95,9 @@ impl Compiler<'_> {
             }
             return None;
         };
-        yaml::parse(whole.file, &yaml).map_err(|problem| self.problems.push(problem)).ok()
+        let header = yaml::parse(whole.file, &yaml).map_err(|problem| self.problems.push(problem)).ok()?;
+        self.sections.environment.add_named_in(&header);
+        Some(header)
     }
 
     /// Adds to `steps` the waits for other workflows that it needs.
