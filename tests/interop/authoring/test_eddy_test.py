@@ -202,3 +202,24 @@ def test_a_difference_in_a_long_table_is_short(cases):
     body = f'given: {{ files: {{ orders.csv: "{table}" }} }}\n{IMPORT}\nexpect: {{ snapshots: {{ orders: "{expected}" }} }}'
     shown = cases(case=body).eddy("test", code=1).stdout
     assert "1500" in shown and len(shown.splitlines()) < 40
+
+
+def test_expected_mails_are_paired_with_sent_ones_in_whatever_way_fits(project):
+    project.write(
+        "eddy.yaml",
+        textwrap.dedent("""\
+        connections:
+          mail: { smtp: { host: 127.0.0.1, from: shop@example.test } }
+        workflows:
+          tell:
+            steps:
+              - email: { to: desk@example.test, subject: Stock, text: pears plums }
+              - email: { to: desk@example.test, subject: Stock, text: pears figs plums }
+              - email: { to: desk@example.test, subject: Stock, text: figs }
+        tests:
+          each_fruit:
+            when: { run: tell }
+            expect: { mail: [contains: pears, contains: figs, contains: plums] }
+        """),
+    )
+    assert "1 passed" in project.eddy("test").stdout

@@ -157,7 +157,19 @@ fn fits(expected: &Value, mail: &Mail) -> bool {
     })
 }
 
-/// Each expected mail takes a sent one of its own. One that fits few chooses first.
+/// Gives `taker` one of its `choices`: a free one, or one whose owner can take another.
+fn take_one(taker: usize, choices: &[Vec<usize>], owners: &mut [Option<usize>], asked: &mut [bool]) -> bool {
+    let free = choices[taker].iter().find(|at| owners[**at].is_none());
+    let taken = free.or_else(|| {
+        choices[taker].iter().find(|at| {
+            !std::mem::replace(&mut asked[**at], true)
+                && owners[**at].is_some_and(|owner| take_one(owner, choices, owners, asked))
+        })
+    });
+    taken.map(|at| owners[*at] = Some(taker)).is_some()
+}
+
+/// Each expected mail takes a sent one of its own.
 fn mails(expected: &Data, sent: &[Mail]) -> Option<String> {
     let list = || {
         String::from_iter(sent.iter().take(10).map(|mail| {
@@ -174,9 +186,10 @@ fn mails(expected: &Data, sent: &[Mail]) -> Option<String> {
     if count != sent.len() as u64 {
         return Some(format!("expected {}, found {}{}", crate::output::count(count, "mail"), sent.len(), list()));
     }
-    wanted.sort_by_cached_key(|expected| sent.iter().filter(|mail| fits(expected, mail)).count());
-    let mut left = Vec::from_iter(sent);
-    wanted.retain(|expected| left.iter().position(|mail| fits(expected, mail)).map(|at| left.remove(at)).is_none());
+    let fitting = |expected: &&Value| Vec::from_iter((0..sent.len()).filter(|at| fits(expected, &sent[*at])));
+    let (choices, mut owners) = (Vec::from_iter(wanted.iter().map(fitting)), vec![None; sent.len()]);
+    let mut has_one = (0..choices.len()).map(|at| take_one(at, &choices, &mut owners, &mut vec![false; sent.len()]));
+    wanted.retain(|_| has_one.next() == Some(false));
     (!wanted.is_empty()).then(|| {
         format!(
             "no mail fits (- expected, + found){}{}",
