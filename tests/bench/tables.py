@@ -71,6 +71,9 @@ def sql(bench: Bench) -> None:
     sales = next(bench.large_sales())
     step_row(bench, "sql", "`GROUP BY` two columns", sales, step(bench, "group_by", sales))
     step_row(bench, "sql", "`JOIN` on the order id, then totals", sales, step(bench, "join", sales))
+    for rows in (20_000, 200_000):
+        sales = bench.sales(bench.size(rows, least=100), bench.size(50))
+        step_row(bench, "sql", "`EXISTS` for each row, in a join", sales, step(bench, "exists", sales))
 
 
 def xlsx(bench: Bench) -> None:

@@ -20,6 +20,10 @@ LINES = "".join(json.dumps(row) + "\r\n" for row in ROWS)
         ("lines.json", LINES),
         ("lines.jsonl", LINES + "\n"),
         ("lines.ndjson", LINES),
+        ("gaps.jsonl", LINES.replace("\n", "\n \t\r\n")),
+        ("one_line.jsonl", LINES.replace("\r\n", " ")),
+        ("indented.jsonl", "".join(json.dumps(row, indent=2) for row in ROWS)),
+        ("list.jsonl", json.dumps(ROWS)),
     ],
     ids=lambda value: value if value[-4:] in ("json", "sonl") else "",
 )
@@ -39,6 +43,11 @@ def test_a_single_object_is_a_row(project):
 
 def test_keys_that_come_and_go(project):
     assert read(project, '{"a": 1}\n{"b": 2, "a": 3}\n', "in.jsonl") == [{"a": 1, "b": None}, {"a": 3, "b": 2}]
+
+
+def test_a_key_that_first_comes_late(project):
+    rows = read(project, '{"a": 1}\n' * 40_000 + '{"b": "x"}\n', "in.jsonl")
+    assert rows == [{"a": 1, "b": None}] * 40_000 + [{"a": None, "b": "x"}]
 
 
 def test_numbers_keep_their_digits(project):
@@ -68,13 +77,15 @@ def test_nested_values_are_json_text(project):
 @pytest.mark.parametrize(
     "text, words",
     [
-        ('{"a": 1}\n{"a": }\n', "in.json, line 2: this is not valid JSON"),
-        ('[\n{"a": 1},\n{"a": 2}', "in.json, line 3: this is not valid JSON"),
-        ('[\n{"a": 1},\n7]', "in.json, line 3: this row is not an object"),
+        ('{"a": 1}\n{"a": }\n', "line 2: this is not valid JSON"),
+        ('[\n{"a": 1},\n{"a": 2}', "line 3: this is not valid JSON"),
+        ('{"a": 1}\n{"a": 2} x\n', "line 2: this is not valid JSON"),
+        ('[\n{"a": 1},\n7]', "line 3: this row is not an object"),
     ],
 )
-def test_broken_json(project, text, words):
-    assert words in refusal(project, text, "in.json")
+@pytest.mark.parametrize("name", ["in.json", "in.jsonl"])
+def test_broken_json(project, text, words, name):
+    assert f"{name}, {words}" in refusal(project, text, name)
 
 
 PARQUET_COLUMNS = {

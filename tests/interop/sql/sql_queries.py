@@ -178,6 +178,33 @@ class Generator:
         query = self.pick([f"SELECT id, {test}, {value} {outer}", f"SELECT id, {value} {outer} WHERE {test}"])
         return self.fill(query).replace("$ab", self.link("a", "b"))
 
+    def reused(self):
+        """Subqueries of which a part is the same for every outer row, or only seems to be."""
+        b, c, fixed = self.table(), self.table(), self.fill("<bool>", "b.")
+        sources = [
+            f"{b} b WHERE $ab AND {fixed}",
+            f"kept b WHERE {fixed} AND $ab",
+            f"(SELECT * FROM {b} b WHERE {fixed}) b WHERE $ab",
+            f"(SELECT * FROM {b} b WHERE $ab) b WHERE {fixed}",
+            f"(SELECT * FROM {b} UNION ALL SELECT * FROM {c}) b WHERE $ab",
+            f"(WITH own AS (SELECT * FROM {b} b WHERE <$ab|true>) SELECT * FROM own b WHERE {fixed}) b",
+            f"{b} b <INNER|LEFT> JOIN {c} c ON $bc WHERE $ab",
+            f"{b} b JOIN {c} c ON $bc AND $ac WHERE $ab",
+            f"{b} b, {c} c WHERE $ab AND $ac",
+            f"{b} b, t c, t e WHERE $ab AND c.id = a.id AND e.id = a.k",
+            "kept b WHERE LOWER(b.word) = LOWER(a.word) AND b.id <!=|LT=> a.id",
+            "kept b WHERE b.n + b.k <=|IS NOT DISTINCT FROM> a.<k|price> AND a.tag = b.tag",
+            "kept b WHERE CAST(b.n AS DOUBLE) = a.k * -1",
+            f"kept b WHERE $ab AND b.n {COMPARE} a.k + (SELECT MIN(c.n) FROM {c} c WHERE <true|$bc|$ac>)",
+            "kept b WHERE $ab AND <NOT |>EXISTS (SELECT 1 FROM kept c WHERE $bc AND <true|$ac>)",
+        ]
+        value = f"(SELECT <COUNT(*)|SUM(b.id)|SUM(b.id) + a.k> FROM {self.pick(sources)})"
+        shown = self.pick([f"id, {value}, {value}", f"SUM({value}), MAX({value})"])
+        query = self.fill(f"WITH kept AS (SELECT * FROM t WHERE id % 5 != 0) SELECT {shown} FROM t a")
+        for first, second in ("ab", "bc", "ac"):
+            query = query.replace(f"${first}{second}", self.link(first, second))
+        return query
+
     def combination(self):
         shown = f"{self.value()} AS x, {self.column()} AS y"
         a, b, c = (f"SELECT {shown} FROM {self.table()}" for _ in range(3))

@@ -16,6 +16,7 @@ FAMILIES = {
     "group": 100,
     "window": 120,
     "subquery": 100,
+    "reused": 120,
     "combination": 80,
     "order": 60,
 }

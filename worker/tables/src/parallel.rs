@@ -6,16 +6,24 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use polars::prelude::Series;
+use polars::prelude::{PlSmallStr, Series};
+use polars::series::builder::SeriesBuilder;
+use polars_arrow::array::builder::ShareStrategy;
 use rayon::prelude::*;
 
 use crate::Result;
 
 pub const CHUNK_ROWS: usize = 32_768;
+/// How many results `in_order` has each thread make at a time.
+pub const WAVE_A_THREAD: usize = 8;
 
 /// Whether so many rows repay the hand-over to other threads.
 pub fn is_long(rows: usize) -> bool {
     rows > 2 * CHUNK_ROWS
+}
+
+pub fn chunks(rows: usize) -> Vec<Range<usize>> {
+    (0..rows).step_by(CHUNK_ROWS).map(|start| start..rows.min(start + CHUNK_ROWS)).collect()
 }
 
 /// Runs `work` on consecutive ranges of `0..rows`, at least one, and gives the results in order.
@@ -23,8 +31,7 @@ pub fn in_chunks<T: Send>(rows: usize, work: impl Fn(Range<usize>) -> T + Sync) 
     if !is_long(rows) {
         return vec![work(0..rows)];
     }
-    let range = |chunk: usize| chunk * CHUNK_ROWS..rows.min((chunk + 1) * CHUNK_ROWS);
-    (0..rows.div_ceil(CHUNK_ROWS)).into_par_iter().map(|chunk| work(range(chunk))).collect()
+    chunks(rows).into_par_iter().map(&work).collect()
 }
 
 /// Changes each of `items`, given its position.
@@ -51,14 +58,39 @@ pub fn beside(rows: usize, jobs: Vec<impl FnOnce() + Send>, own: impl FnOnce()) 
     });
 }
 
-/// One series of the parts that `work` makes.
-pub fn series(rows: usize, work: impl Fn(Range<usize>) -> Result<Series> + Sync) -> Result<Series> {
-    let mut parts = in_chunks(rows, work);
-    let mut whole = parts.remove(0)?;
-    for part in parts {
-        whole.append_owned(part?)?;
+/// Hands on, in order, what `work` makes of each range. Few results exist at once, so they take turns in the same memory.
+pub fn in_order<T: Send>(
+    ranges: &[Range<usize>],
+    work: impl Fn(Range<usize>) -> Result<T> + Sync,
+    mut sink: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    if let [only] = ranges {
+        return sink(work(only.clone())?);
     }
-    Ok(if whole.n_chunks() > 1 { whole.rechunk() } else { whole })
+    // While one wave is handed on, the other threads make the next.
+    let mut ready = Vec::new();
+    for wave in ranges.chunks(WAVE_A_THREAD * rayon::current_num_threads()) {
+        let before = std::mem::take(&mut ready);
+        rayon::in_place_scope(|threads| {
+            threads.spawn(|_| wave.par_iter().cloned().map(&work).collect_into_vec(&mut ready));
+            before.into_iter().try_for_each(|result| sink(result?))
+        })?;
+    }
+    ready.into_iter().try_for_each(|result| sink(result?))
+}
+
+/// One series of the parts that `work` makes, which are all of one type.
+pub fn series(rows: usize, work: impl Fn(Range<usize>) -> Result<Series> + Sync) -> Result<Series> {
+    if !is_long(rows) {
+        return work(0..rows);
+    }
+    let mut whole = SeriesBuilder::new(work(0..0)?.dtype().clone());
+    whole.reserve(rows);
+    in_order(&chunks(rows), work, |part| {
+        whole.extend(&part, ShareStrategy::Always);
+        Ok(())
+    })?;
+    Ok(whole.freeze(PlSmallStr::EMPTY))
 }
 
 /// A large file is read in parts, side by side.

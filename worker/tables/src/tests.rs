@@ -108,6 +108,32 @@ fn a_large_sort_by_several_keys_is_stable() {
     assert!(found.i64().unwrap().iter().eq(expected.into_iter().map(|row| Some(row as i64))));
 }
 
+#[test]
+fn long_arithmetic_keeps_each_row_with_its_own() {
+    let (a, b) = (scattered(1_000), scattered(7));
+    let input = Input(Table::new(vec![ints("a", &a), ints("b", &b)]));
+    let ask = |text: &str| sql::query(&eddy_spec::BoundSql { text: text.into(), values: Vec::new() }, &input);
+    let found = ask("SELECT 1 - a * b, a * 0.5, a / 2 FROM input").unwrap();
+    for (row, (a, b)) in a.into_iter().zip(b).enumerate() {
+        let expected = [
+            a.zip(b).map(|(a, b)| Value::Int(1 - a * b)),
+            a.map(|a| Value::Decimal(Decimal::new(a * 5, 1))),
+            a.map(|a| Value::Float(a as f64 / 2.0)),
+        ];
+        assert_eq!([0, 1, 2].map(|at| found.columns()[at].value(row)), expected.map(Option::unwrap_or_default));
+    }
+    assert!(ask("SELECT a / b FROM input").err().unwrap().0.starts_with("division by zero"));
+}
+
+#[test]
+fn a_subquery_does_not_fail_on_a_row_that_no_outer_row_reaches() {
+    let input = Input(Table::new(vec![ints("n", &Vec::from_iter((0..20).map(Some)))]));
+    let text = "SELECT COUNT(*) FROM input a \
+                WHERE EXISTS (SELECT 1 FROM input b WHERE b.n + 0 = a.n + 1 AND 10 / b.n >= 1)";
+    let found = sql::query(&eddy_spec::BoundSql { text: text.into(), values: Vec::new() }, &input).unwrap();
+    assert_eq!(found.columns()[0].value(0), Value::Int(10));
+}
+
 fn any_column(rows: usize) -> impl Strategy<Value = Vec<Value>> {
     let column =
         move |cell: BoxedStrategy<Value>| prop::collection::vec(prop_oneof![1 => Just(Value::Null), 4 => cell], rows);

@@ -9,7 +9,7 @@ use eddy_spec::{BoundSql, MAIN};
 use polars::prelude::{Float64Chunked, Int64Chunked, PlSmallStr, StringChunked, StringChunkedBuilder};
 use regex::Regex;
 
-use crate::column::Texts;
+use crate::column::{NO_ROW, Texts};
 use crate::error::bail;
 use crate::groups::{Groups, SharedGroups};
 use crate::keys::repeated_rows;
@@ -141,17 +141,18 @@ impl<'a> Validation<'a> {
         })
     }
 
+    /// Few rows fail, so only theirs are spelt out.
     fn with_reasons(&self) -> Table {
-        let (mut reasons, mut names) =
-            (StringChunkedBuilder::new(PlSmallStr::EMPTY, self.table.height()), String::new());
-        for (row, passes_all) in self.passes_all.iter().enumerate() {
+        let (mut reasons, mut names) = (StringChunkedBuilder::new(PlSmallStr::EMPTY, 0), String::new());
+        let mut of_row = vec![NO_ROW; self.table.height()];
+        for (row, at) in (0..of_row.len()).filter(|row| !self.passes_all[*row]).zip(0..) {
             names.clear();
-            let failed =
-                self.step.rules.keys().zip(&self.passes).take_while(|_| !passes_all).filter(|(_, passes)| !passes[row]);
+            let failed = self.step.rules.keys().zip(&self.passes).filter(|(_, passes)| !passes[row]);
             failed.for_each(|(name, _)| names.extend([", ", name]));
-            reasons.append_option(names.get(2..));
+            reasons.append_value(&names[2..]);
+            of_row[row] = at;
         }
-        self.table.with_column(Column::computed(reasons.finish()).named("failed_rules"))
+        self.table.with_column(Column::computed(reasons.finish()).take(of_row).named("failed_rules"))
     }
 
     fn by_rule_group(&self) -> Result<Table> {
@@ -263,7 +264,7 @@ impl Tally {
 fn is_among(column: &Column, known: &Column) -> Result<Vec<bool>> {
     let groups = SharedGroups::of(std::slice::from_ref(column), std::slice::from_ref(known))?;
     let first_known = groups.first_of(&groups.right);
-    Ok(groups.left.iter().map(|group| first_known[*group as usize] != crate::column::NO_ROW).collect())
+    Ok(groups.left.iter().map(|group| first_known[*group as usize] != NO_ROW).collect())
 }
 
 fn any_word(words: &[Value]) -> Result<Option<Regex>> {

@@ -85,7 +85,8 @@ fn parse_time(text: &str, kind: Kind) -> Option<DateTime> {
 }
 
 pub fn micros_of(time: DateTime) -> i64 {
-    time.duration_since(DateTime::constant(1970, 1, 1, 0, 0, 0, 0)).as_nanos().div_euclid(1000) as i64
+    let since = time.duration_since(DateTime::constant(1970, 1, 1, 0, 0, 0, 0));
+    since.as_secs() * 1_000_000 + i64::from(since.subsec_nanos().div_euclid(1000))
 }
 
 fn parse_binary(text: &str) -> Option<Vec<u8>> {

@@ -54,18 +54,22 @@ impl GridBuilder {
         self.ends.clear();
     }
 
-    /// The rows of grids that builders of this width have made, one after another.
-    pub fn joined(width: usize, parts: Vec<Grid>) -> Grid {
-        let mut whole = Self::new(width).grid;
-        whole.text.reserve(parts.iter().map(|part| part.text.len()).sum());
-        whole.index.reserve(parts.iter().map(Grid::height).sum());
-        for mut part in parts {
-            part.index.shift(whole.text.len());
-            whole.index.append(part.index);
-            whole.text.push_str(&part.text);
-            whole.has_quotes |= part.has_quotes;
-        }
-        whole
+    /// Adds the rows that another builder of this width has made.
+    pub fn append(&mut self, mut part: Grid) {
+        let whole = &mut self.grid;
+        part.index.shift(whole.text.len());
+        whole.index.append(part.index);
+        whole.text.push_str(&part.text);
+        whole.has_quotes |= part.has_quotes;
+        self.start = whole.text.len();
+    }
+
+    /// Makes room for `rows` in all, like those so far, but for no more than `most_bytes` of them.
+    pub fn expect(&mut self, rows: usize, most_bytes: usize) {
+        let grid = &mut self.grid;
+        let (more, row_bytes) = (rows - grid.height(), grid.text.len() / grid.height().max(1) + 1);
+        grid.index.reserve(more);
+        grid.text.reserve(most_bytes.min(more * row_bytes * 9 / 8));
     }
 
     pub fn finish(self) -> Grid {

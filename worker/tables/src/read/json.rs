@@ -20,8 +20,32 @@ const SAMPLE_ROWS: usize = 1000;
 
 type Names = IndexSet<String, foldhash::fast::RandomState>;
 
+/// The cells of all rows.
+struct Cells {
+    names: Names,
+    grid: Grid,
+    /// For each column, whether all its values are text.
+    all_text: Vec<bool>,
+}
+
 pub fn read(text: &str, format: Format, options: &ReadOptions) -> Result<Table> {
     let text = text.trim_start_matches('\u{feff}');
+    // Where each line is a row, one parse is enough. Finding the rows of any other file takes a parse of its own.
+    let by_line = (format == Format::Jsonl).then(|| cells(&lines(text), text.len()).ok()).flatten();
+    let Cells { names, grid, all_text } = by_line.map_or_else(|| cells(&rows(text, format)?, text.len()), Ok)?;
+    if names.is_empty() {
+        return Ok(Table::empty(&options.columns));
+    }
+    infer::table(grid, &Vec::from_iter(names), infer::Origin::Typed(all_text), options)
+}
+
+fn lines(text: &str) -> Vec<&str> {
+    let is_blank = |line: &str| line.bytes().all(|byte| b" \t\r".contains(&byte));
+    let in_chunk = |chunk: Range<usize>| text[chunk].split('\n').filter(|line| !is_blank(line));
+    line_chunks(text, 0).into_par_iter().flat_map_iter(in_chunk).collect()
+}
+
+fn rows(text: &str, format: Format) -> Result<Vec<&str>> {
     let documents = documents(text)
         .map_err(|error| format!("line {}: this is not valid JSON: {error}; correct it there", error.line()))?;
     let rows: Vec<&RawValue> = match documents[..] {
@@ -32,27 +56,37 @@ pub fn read(text: &str, format: Format, options: &ReadOptions) -> Result<Table> 
         },
         _ => documents,
     };
-    let object = |row: &RawValue| -> Result<()> {
-        if !row.get().starts_with('{') {
-            let line = crate::grid::line_of(text, row.get().as_ptr() as usize - text.as_ptr() as usize);
-            bail!("line {line}: this row is not an object; write each row as {{\"column\": value}}");
-        }
-        Ok(())
-    };
-    rows.iter().try_for_each(|row| object(row))?;
-    let too_many = |names: &Names| names.len() * rows.len() > (1 << 24).max(text.len() * 64);
-    // The first rows nearly always show all the names.
-    for shown_by in [&rows[..rows.len().min(SAMPLE_ROWS)], &rows] {
-        let names = names_in(shown_by, &too_many)?;
-        let parts = parallel::in_chunks(rows.len(), |part| cells_of(&rows[part], &names));
-        let Some(parts) = parts.into_iter().collect::<Result<Option<Vec<_>>>>()?.filter(|_| !names.is_empty()) else {
-            continue;
-        };
-        let all_text = Vec::from_iter((0..names.len()).map(|field| parts.iter().all(|part| part.1[field])));
-        let grid = GridBuilder::joined(names.len(), parts.into_iter().map(|part| part.0).collect());
-        return infer::table(grid, &Vec::from_iter(names), infer::Origin::Typed(all_text), options);
+    if let Some(row) = rows.iter().find(|row| !row.get().starts_with('{')) {
+        let line = crate::grid::line_of(text, row.get().as_ptr() as usize - text.as_ptr() as usize);
+        bail!("line {line}: this row is not an object; write each row as {{\"column\": value}}");
     }
-    Ok(Table::empty(&options.columns))
+    Ok(rows.into_iter().map(RawValue::get).collect())
+}
+
+fn cells(rows: &[&str], file_bytes: usize) -> Result<Cells> {
+    let too_many = |names: &Names| names.len() * rows.len() > (1 << 24).max(file_bytes * 64);
+    // The first rows nearly always show all the names.
+    let mut shown_by = &rows[..rows.len().min(SAMPLE_ROWS)];
+    loop {
+        let names = names_in(std::mem::replace(&mut shown_by, rows), &too_many)?;
+        let (mut grid, mut all_text, mut has_all) = (GridBuilder::new(names.len()), vec![true; names.len()], true);
+        let mut is_first = true;
+        let add = |part: Option<(Grid, Vec<bool>)>| {
+            has_all &= part.is_some();
+            if let Some((part, is_text)) = part.filter(|_| has_all) {
+                all_text.iter_mut().zip(is_text).for_each(|(all_text, is_text)| *all_text &= is_text);
+                grid.append(part);
+                if std::mem::take(&mut is_first) {
+                    grid.expect(rows.len(), file_bytes);
+                }
+            }
+            Ok(())
+        };
+        parallel::in_order(&parallel::chunks(rows.len()), |part| cells_of(&rows[part], &names), add)?;
+        if has_all {
+            return Ok(Cells { names, grid: grid.finish(), all_text });
+        }
+    }
 }
 
 fn documents(text: &str) -> serde_json::Result<Vec<&RawValue>> {
@@ -63,7 +97,7 @@ fn documents(text: &str) -> serde_json::Result<Vec<&RawValue>> {
     parts.flatten().map_or_else(|| parse(text), |parts: Vec<Vec<_>>| Ok(parts.concat()))
 }
 
-fn names_in(rows: &[&RawValue], too_many: &(impl Fn(&Names) -> bool + Sync)) -> Result<Names> {
+fn names_in(rows: &[&str], too_many: &(impl Fn(&Names) -> bool + Sync)) -> Result<Names> {
     let gather = |names: &mut Names, name: &str| {
         if !names.contains(name) && names.insert(name.into()) && too_many(names) {
             let count = names.len();
@@ -87,7 +121,7 @@ fn names_in(rows: &[&RawValue], too_many: &(impl Fn(&Names) -> bool + Sync)) -> 
 }
 
 /// Also gives, for each column, whether all its values are text. Gives nothing where a row has another name.
-fn cells_of(rows: &[&RawValue], names: &Names) -> Result<Option<(Grid, Vec<bool>)>> {
+fn cells_of(rows: &[&str], names: &Names) -> Result<Option<(Grid, Vec<bool>)>> {
     let (mut grid, mut fields) = (GridBuilder::new(names.len()), Vec::new());
     let (mut all_text, mut values) = (vec![true; names.len()], vec!["null"; names.len()]);
     for row in rows {
@@ -125,7 +159,7 @@ struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 type Field<'a> = (Cow<'a, str>, &'a RawValue);
 
 /// Into a list that serves row after row.
-fn read_fields<'a>(object: &'a RawValue, fields: &mut Vec<Field<'a>>) -> Result<()> {
+fn read_fields<'a>(object: &'a str, fields: &mut Vec<Field<'a>>) -> Result<()> {
     struct Fields<'a, 'list>(&'list mut Vec<Field<'a>>);
     impl<'a> Visitor<'a> for Fields<'a, '_> {
         type Value = ();
@@ -142,7 +176,9 @@ fn read_fields<'a>(object: &'a RawValue, fields: &mut Vec<Field<'a>>) -> Result<
         }
     }
     fields.clear();
-    Ok(serde_json::Deserializer::from_str(object.get()).deserialize_map(Fields(fields))?)
+    let mut parser = serde_json::Deserializer::from_str(object);
+    parser.deserialize_map(Fields(fields))?;
+    Ok(parser.end()?)
 }
 
 /// The rows of a single document: itself if it is a list, or the list that is its one field.
@@ -151,7 +187,7 @@ fn list_in(document: &RawValue) -> Option<&RawValue> {
         return Some(document);
     }
     let mut fields = Vec::new();
-    read_fields(document, &mut fields).ok()?;
+    read_fields(document.get(), &mut fields).ok()?;
     let is_rows =
         |list: &&RawValue| list.get().strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', ']']));
     fields.first().map(|field| field.1).filter(|_| fields.len() == 1).filter(is_rows)

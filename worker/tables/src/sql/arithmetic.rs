@@ -1,5 +1,7 @@
 //! Exact arithmetic on ints and decimals: an overflow is an error, never a wrapped number.
 
+use std::ops::Range;
+
 use eddy_events::Value;
 use polars::prelude::*;
 use sqlparser::ast::BinaryOperator as Op;
@@ -9,7 +11,7 @@ use super::{functions, unsupported};
 use crate::convert::{self, MICROS_A_DAY};
 use crate::error::bail;
 use crate::kind::{Kind, MAX_DIGITS};
-use crate::{Column, Result};
+use crate::{Column, Result, parallel};
 
 pub(super) const BY_ZERO: &str = "division by zero; divide by NULLIF(x, 0) to get null there";
 pub(super) const OVERFLOW: &str = "a number is too large to hold exactly; round it first, or use CAST(x AS DOUBLE)";
@@ -56,6 +58,19 @@ pub(super) fn calculate(op: &Op, left: &Column, right: &Column) -> Result<Column
     {
         return Ok(Column::computed(convert::nulls(Kind::Null, height(&[&left, &right]))));
     }
+    let rows = height(&[&left, &right]);
+    if !parallel::is_long(rows) {
+        return with_numbers(op, &left, &right, kind);
+    }
+    let (left, right) = (left.parsed()?, right.parsed()?);
+    let part = |side: &Column, rows| if side.len() == 1 { side.clone() } else { side.slice(rows) };
+    let in_chunk =
+        |rows: Range<usize>| with_numbers(op, &part(&left, rows.clone()), &part(&right, rows), kind)?.series();
+    Ok(Column::computed(parallel::series(rows, in_chunk)?))
+}
+
+/// `kind` is the wider of the two sides'.
+fn with_numbers(op: &Op, left: &Column, right: &Column, kind: Kind) -> Result<Column> {
     let places = left.kind().scale() + right.kind().scale();
     if kind == Kind::Float || *op == Op::Divide || (*op == Op::Multiply && usize::from(places) >= MAX_DIGITS) {
         let (a, b) = (left.as_kind(Kind::Float)?, right.as_kind(Kind::Float)?);
@@ -77,7 +92,7 @@ pub(super) fn calculate(op: &Op, left: &Column, right: &Column) -> Result<Column
             if *op == Op::Multiply { side.kind().widen(Kind::Int).unwrap_or(kind) } else { kind },
         )?)
     };
-    let result = pairwise(&digits(&left)?, &digits(&right)?, |a, b| match op {
+    let result = pairwise(&digits(left)?, &digits(right)?, |a, b| match op {
         Op::Plus => a.checked_add(b).ok_or(OVERFLOW),
         Op::Minus => a.checked_sub(b).ok_or(OVERFLOW),
         Op::Multiply => a.checked_mul(b).ok_or(OVERFLOW),

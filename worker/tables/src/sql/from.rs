@@ -5,11 +5,11 @@ use sqlparser::ast::{
 };
 
 use super::join::{Keeps, Key, equality, join};
-use super::relation::{Field, Role, as_path, walk};
-use super::typing::{Purpose, pick, unify};
+use super::relation::{Field, Role, as_path, is_subquery, walk};
+use super::search::Search;
+use super::typing::pick;
 use super::{Context, Relation, Scope, logic, query, unsupported};
 use crate::error::bail;
-use crate::kind::Kind;
 use crate::{Result, Table};
 
 /// The parts of a condition that must all hold.
@@ -38,7 +38,7 @@ fn implied(condition: &Expr) -> Vec<&Expr> {
 pub(super) fn sources(expr: &Expr, relations: &[&Relation]) -> Option<Vec<usize>> {
     let (mut read, mut is_known) = (Vec::new(), true);
     walk(expr, |part| {
-        is_known &= !matches!(part, Expr::Subquery(_) | Expr::InSubquery { .. } | Expr::Exists { .. });
+        is_known &= !is_subquery(part);
         let Some(path) = as_path(part) else { return };
         let owners: Vec<usize> =
             (0..relations.len()).filter(|at| !matches!(relations[*at].find(path), Ok(None))).collect();
@@ -58,13 +58,15 @@ pub(super) fn filter(
 ) -> Result<Relation> {
     let mut pending = conditions.to_vec();
     let found = (0..pending.len()).filter_map(|at| {
-        look_up(Scope::new(context, &relation), pending[at]).map(|rows| Some((at, rows?))).transpose()
+        let rows = Search::of(pending[at], &relation)?.in_column(Scope::new(context, &relation));
+        rows.map(|rows| Some((at, rows?))).transpose()
     });
     if let Some((at, rows)) = found.collect::<Result<Vec<_>>>()?.into_iter().min_by_key(|(_, rows)| rows.len()) {
         pending.remove(at);
         relation = relation.take(rows);
     }
     for condition in pending {
+        context.count_scanned(relation.height());
         let holds =
             logic::truths(&Scope { context, relation: &relation, aliases }.evaluate(condition)?, relation.height())?;
         relation.table = relation.table.keep(|row| holds[row]);
@@ -72,41 +74,13 @@ pub(super) fn filter(
     Ok(relation)
 }
 
-/// Answers `column = constant` from an index, which makes a loop over a column's values linear.
-fn look_up(scope: Scope, condition: &Expr) -> Result<Option<polars_buffer::Buffer<u32>>> {
-    let (Expr::BinaryOp { left, op: Op::Eq, right } | Expr::IsNotDistinctFrom(left, right)) = condition else {
-        return Ok(None);
-    };
-    for (name, value) in [(left, right), (right, left)] {
-        let Some(Ok(Some(at))) = as_path(name).map(|path| scope.relation.find(path)) else { continue };
-        let is_constant = sources(value, &[scope.relation]).is_some_and(|read| read.is_empty())
-            || as_path(value)
-                .is_some_and(|path| scope.context.outer.is_some() && matches!(scope.relation.find(path), Ok(None)));
-        let column = scope.relation.usable(at)?;
-        if !is_constant || column.kind() == Kind::Float || scope.relation.computed(value).is_some() {
-            continue;
-        }
-        let Ok(value) = scope.evaluate(value) else { continue };
-        let (kind, both) = unify(&[column.slice(0..0), value], Purpose::Equality)?;
-        let finds_nulls = matches!(condition, Expr::IsNotDistinctFrom(..));
-        if kind == column.kind()
-            && both[1].len() == 1
-            && (finds_nulls || both[1].null_count() == 0)
-            && let Some(index) = column.index()?
-        {
-            return Ok(Some(index.rows_with(&both[1])?));
-        }
-    }
-    Ok(None)
-}
-
 pub(super) fn from(
     items: &[TableWithJoins],
-    condition: Option<&Expr>,
+    conditions: &[&Expr],
     aliases: &[(&str, &Expr)],
     context: Context,
 ) -> Result<Relation> {
-    let mut conditions = condition.map(conjuncts).unwrap_or_default();
+    let mut conditions = conditions.to_vec();
     let mut relations = Vec::new();
     match items {
         [only]
@@ -249,6 +223,7 @@ fn factor(factor: &TableFactor, context: Context) -> Result<Relation> {
             );
         }
     };
+    context.count_offered(table.height());
     Ok(match alias {
         Some(alias) => Relation::of(&renamed(&table, alias), Some(&alias.name.value)),
         None => Relation::of(&table, name),

@@ -64,6 +64,13 @@ pub(super) fn join(
     let (groups, can_match) = match_keys(&keys, left.height(), right.height())?;
     let (right_order, right_ranges) = Groups { of_row: groups.right, first_rows: vec![0; groups.count] }.arrange();
 
+    let matching = (0..left.height()).filter(|row| can_match[*row]);
+    let pairs: usize = matching.map(|row| right_ranges[groups.left[row] as usize].len()).sum();
+    if pairs > context.most_pairs {
+        bail!("this join would compare {pairs} pairs of rows");
+    }
+    context.count_scanned(left.height() + right.height() + pairs);
+
     let (mut lefts, mut rights, mut row) = (Vec::new(), Vec::new(), 0);
     while row < left.height() || row == 0 {
         context.tables.may_go_on()?;

@@ -15,6 +15,8 @@ mod logic;
 mod parse;
 mod query;
 mod relation;
+mod reuse;
+mod search;
 mod select;
 mod sort;
 mod subquery;
@@ -46,11 +48,15 @@ struct Context<'a> {
     values: &'a [Value],
     common_tables: &'a [(String, Table)],
     outer: Option<&'a subquery::Outer<'a>>,
+    /// Present within a subquery, unless a table of its WITH differs between outer rows.
+    memory: Option<&'a reuse::Memory>,
+    /// The most that one join may compare.
+    most_pairs: usize,
 }
 
 impl<'a> Context<'a> {
     fn new(sql: &'a BoundSql, tables: &'a dyn Tables) -> Self {
-        Self { tables, values: &sql.values, common_tables: &[], outer: None }
+        Self { tables, values: &sql.values, common_tables: &[], outer: None, memory: None, most_pairs: usize::MAX }
     }
 }
 

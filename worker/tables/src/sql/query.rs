@@ -3,13 +3,13 @@
 use sqlparser::ast::{Expr, LimitClause, OrderByExpr, OrderByKind, Query, SetExpr, SetOperator, SetQuantifier, Values};
 
 use super::typing::{Purpose, pick, unify};
-use super::{Context, Relation, Scope, from, select, sort, unsupported};
+use super::{Context, Relation, Scope, from, reuse, select, sort, unsupported};
 use crate::concat::stack;
 use crate::error::bail;
 use crate::groups::Groups;
 use crate::{Column, Result, Table};
 
-pub(super) fn run(query: &Query, context: Context) -> Result<Table> {
+pub(super) fn run(query: &Query, mut context: Context) -> Result<Table> {
     context.tables.may_go_on()?;
     if !query.locks.is_empty()
         || query.for_clause.is_some()
@@ -25,7 +25,9 @@ pub(super) fn run(query: &Query, context: Context) -> Result<Table> {
         }
         common_tables = context.common_tables.to_vec();
         for common in &with.cte_tables {
-            let table = run(&common.query, Context { common_tables: &common_tables, ..context })?;
+            let (table, is_invariant) =
+                context.watch(|| run(&common.query, Context { common_tables: &common_tables, ..context }))?;
+            context.memory = context.memory.filter(|_| is_invariant);
             common_tables.push((common.alias.name.value.clone(), from::renamed(&table, &common.alias)));
         }
     }
@@ -46,7 +48,7 @@ fn is_the_word_all(keys: &[OrderByExpr]) -> bool {
 
 fn body(set: &SetExpr, order: &[OrderByExpr], context: Context) -> Result<Table> {
     let result = match set {
-        SetExpr::Select(query) => return select::select(query, order, context),
+        SetExpr::Select(query) => return reuse::result(query, context, || select::select(query, order, context)),
         SetExpr::Query(inner) => run(inner, context)?,
         SetExpr::Values(rows) => values(rows, context)?,
         SetExpr::SetOperation { left, op, set_quantifier, right } => {

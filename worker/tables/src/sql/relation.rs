@@ -190,6 +190,10 @@ pub(super) fn as_path(expr: &Expr) -> Option<&[Ident]> {
     }
 }
 
+pub(super) fn is_subquery(expr: &Expr) -> bool {
+    matches!(expr, Expr::Subquery(_) | Expr::InSubquery { .. } | Expr::Exists { .. })
+}
+
 /// Calls `visit` on `expr` and all in it, inner parts first, but not inside its subqueries.
 pub(super) fn walk(expr: &Expr, visit: impl FnMut(&Expr)) {
     struct Walker<F>(F, usize);

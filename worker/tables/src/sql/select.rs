@@ -1,12 +1,13 @@
 //! One SELECT, from its FROM to its ORDER BY.
 
+use polars_buffer::Buffer;
 use sqlparser::ast::{
     Distinct, ExcludeSelectItem, Expr, GroupByExpr, Ident, NamedWindowExpr, OrderByExpr, Select, SelectItem,
 };
 use sqlparser::ast::{SelectItemQualifiedWildcardKind as Qualified, Value, WildcardAdditionalOptions};
 
 use super::relation::as_path;
-use super::{Context, Relation, Scope, from, group, sort, unsupported, window};
+use super::{Context, Relation, Scope, from, group, reuse, sort, unsupported, window};
 use crate::error::bail;
 use crate::groups::Groups;
 use crate::{Column, Result, Table};
@@ -37,7 +38,7 @@ pub(super) fn select(select: &Select, order: &[OrderByExpr], context: Context) -
         _ => None,
     });
     let aliases: &[(&str, &Expr)] = &aliased.collect::<Vec<_>>();
-    let mut relation = from::from(&select.from, select.selection.as_ref(), aliases, context)?;
+    let mut relation = reuse::source(select, aliases, context)?;
     let items = items(select, &relation)?;
 
     let distinct_on = if let Some(Distinct::On(keys)) = &select.distinct { keys.as_slice() } else { &[] };
@@ -76,28 +77,24 @@ pub(super) fn select(select: &Select, order: &[OrderByExpr], context: Context) -
             column.named(&name)
         }),
     });
-    let result = Table::with_height(columns.collect::<Result<_>>()?, relation.height());
+    let mut result = Table::with_height(columns.collect::<Result<_>>()?, relation.height());
     let key = |expr: &Expr| output_column(&result, expr)?.map_or_else(|| scope.column(expr), Ok);
-    let distinct = match &select.distinct {
-        Some(Distinct::Distinct) => result.columns().to_vec(),
-        _ => distinct_on.iter().map(key).collect::<Result<_>>()?,
-    };
-    let sort_keys = order.iter().map(|by| Ok((key(&by.expr)?, by.options))).collect::<Result<Vec<_>>>()?;
+    let mut distinct = Table::new(distinct_on.iter().map(key).collect::<Result<_>>()?);
+    let mut sort_keys = order.iter().map(|by| Ok((key(&by.expr)?, by.options))).collect::<Result<Vec<_>>>()?;
     // Whole rows are alike however they sort, so the copies can go first.
-    let mut rows = match &select.distinct {
-        Some(Distinct::Distinct) => Groups::of(&distinct, result.height())?.first_rows,
-        _ if order.is_empty() && distinct.is_empty() => return Ok(result),
-        _ => (0..result.height() as u32).collect(),
-    };
-    let narrowed = |rows: &[u32], positions: Vec<u32>| positions.into_iter().map(|at| rows[at as usize]).collect();
+    if let Some(Distinct::Distinct) = select.distinct {
+        let rows = Buffer::from(Groups::of(result.columns(), result.height())?.first_rows);
+        sort_keys.iter_mut().for_each(|(key, _)| *key = key.take(rows.clone()));
+        result = result.take(rows);
+    }
     if !order.is_empty() {
-        let keys: Vec<_> = sort_keys.into_iter().map(|(key, options)| (key.take(rows.clone()), options)).collect();
-        rows = narrowed(&rows, sort::sort(rows.len(), None, &keys)?);
+        let rows = Buffer::from(sort::sort(result.height(), None, &sort_keys)?);
+        (result, distinct) = (result.take(rows.clone()), distinct.take(rows));
     }
     if !distinct_on.is_empty() {
-        rows = narrowed(&rows, Groups::of(Table::new(distinct).take(rows.clone()).columns(), rows.len())?.first_rows);
+        result = result.take(Groups::of(distinct.columns(), result.height())?.first_rows);
     }
-    Ok(result.take(rows))
+    Ok(result)
 }
 
 fn items<'a>(select: &'a Select, relation: &Relation) -> Result<Vec<Item<'a>>> {

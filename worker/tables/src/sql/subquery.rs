@@ -1,11 +1,12 @@
 //! Subqueries. One that reads the outer row runs once for each different value that it reads.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use polars::prelude::BooleanChunked;
 use sqlparser::ast::{Expr, Ident, Query};
 
 use super::arithmetic::BY_ZERO;
+use super::reuse::Memory;
 use super::{Context, Relation, Scope, logic, query};
 use crate::column::NO_ROW;
 use crate::concat::stack;
@@ -19,14 +20,21 @@ pub(super) struct Outer<'a> {
     row: u32,
     /// The columns that the subquery has read so far.
     used: &'a RefCell<Vec<usize>>,
+    reads: Cell<usize>,
     parent: Option<&'a Outer<'a>>,
 }
 
 impl Outer<'_> {
+    /// How often this row, and those around it, have been read.
+    pub fn reads(&self) -> usize {
+        self.reads.get() + self.parent.map_or(0, Outer::reads)
+    }
+
     pub fn resolve(&self, path: &[Ident]) -> Result<Option<Column>> {
         let Some(at) = self.relation.find(path)? else {
             return self.parent.map_or(Ok(None), |parent| parent.resolve(path));
         };
+        self.reads.update(|reads| reads + 1);
         if !self.used.borrow().contains(&at) {
             self.used.borrow_mut().push(at);
         }
@@ -44,7 +52,8 @@ fn only_column(result: &Table) -> Result<Column> {
 impl Scope<'_> {
     /// The subquery's `digest`ed result for each group of rows that it cannot tell apart.
     fn results<T>(&self, subquery: &Query, digest: impl Fn(Table) -> Result<T>) -> Result<(Groups, Vec<T>)> {
-        let used = RefCell::new(Vec::new());
+        let (used, own_memory, parent) = (RefCell::new(Vec::new()), Memory::default(), self.context.outer);
+        let context = Context { memory: self.context.memory.or(Some(&own_memory)), ..self.context };
         'regroup: loop {
             let keys: Vec<Column> =
                 used.borrow().iter().map(|at: &usize| self.relation.table.columns()[*at].clone()).collect();
@@ -52,9 +61,9 @@ impl Scope<'_> {
             let mut results = Vec::with_capacity(groups.len());
             // With no rows it still runs once, for its type and its errors.
             for &row in groups.first_rows.iter().chain((groups.len() == 0).then_some(&NO_ROW)) {
-                let outer = Outer { relation: self.relation, row, used: &used, parent: self.context.outer };
+                let outer = Outer { relation: self.relation, row, used: &used, reads: Cell::new(0), parent };
                 results.push(
-                    match query::run(subquery, Context { outer: Some(&outer), ..self.context }).and_then(&digest) {
+                    match query::run(subquery, Context { outer: Some(&outer), ..context }).and_then(&digest) {
                         // No row asked for it, so its data cannot be at fault.
                         Err(error)
                             if row == NO_ROW

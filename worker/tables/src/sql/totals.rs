@@ -7,7 +7,7 @@ use polars::prelude::{BooleanChunked, ChunkReverse, Float64Chunked, Int64Chunked
 use super::aggregate::Frames;
 use super::arithmetic::{OVERFLOW, exact};
 use crate::kind::Kind;
-use crate::{Column, Result, convert};
+use crate::{Column, Result};
 
 pub(super) fn count(truths: &BooleanChunked, frames: &Frames) -> Result<Column> {
     let truths = truths.rechunk();
@@ -26,9 +26,13 @@ pub(super) fn total(values: &Column, is_mean: bool, frames: &Frames) -> Result<C
             sums.into_iter().map(|(sum, count)| (count > 0.0).then(|| if is_mean { sum / count } else { sum }));
         return Ok(Column::computed(results.collect::<Float64Chunked>()));
     }
-    let digits = convert::digits(&series)?;
-    let digits = digits.downcast_as_array();
-    let sums = exact_sums(frames, |row| digits.get(row))?;
+    let sums = if kind == Kind::Int {
+        let ints = series.i64()?.downcast_as_array();
+        exact_sums(frames, |row| ints.get(row).map(i128::from))?
+    } else {
+        let digits = series.decimal()?.physical().downcast_as_array();
+        exact_sums(frames, |row| digits.get(row))?
+    };
     let sums = sums.into_iter().map(|(sum, count)| (count > 0).then_some((sum, count)));
     if is_mean {
         let unit = 10_f64.powi(kind.scale().into());

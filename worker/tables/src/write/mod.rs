@@ -15,7 +15,7 @@ use rayon::prelude::*;
 pub(crate) use csv::csv_rows;
 
 use crate::error::bail;
-use crate::{Result, Table};
+use crate::{Result, Table, parallel};
 
 #[derive(Clone, Copy, Default)]
 pub struct WriteOptions {
@@ -83,20 +83,10 @@ fn in_order(
     format: impl Fn(&Table, usize) -> Result<String> + Sync,
     sink: &mut dyn FnMut(String) -> Result<()>,
 ) -> Result<()> {
-    const BLOCKS_A_THREAD: usize = 8;
     let blocks = table.blocks();
-    let block = |rows: &Range<usize>| format(&table.slice(rows.clone()).gathered(), rows.start);
-    if blocks.len() <= 2 * BLOCKS_A_THREAD {
-        return blocks.iter().try_for_each(|rows| sink(block(rows)?));
+    let block = |rows: Range<usize>| format(&table.slice(rows.clone()).gathered(), rows.start);
+    if blocks.len() <= 2 * parallel::WAVE_A_THREAD {
+        return blocks.into_iter().try_for_each(|rows| sink(block(rows)?));
     }
-    // While one wave is handed on, the other threads format the next.
-    let mut ready = Vec::new();
-    for wave in blocks.chunks(BLOCKS_A_THREAD * rayon::current_num_threads()) {
-        let before = std::mem::take(&mut ready);
-        rayon::in_place_scope(|threads| {
-            threads.spawn(|_| wave.par_iter().map(block).collect_into_vec(&mut ready));
-            before.into_iter().try_for_each(|block| sink(block?))
-        })?;
-    }
-    ready.into_iter().try_for_each(|block| sink(block?))
+    parallel::in_order(&blocks, block, sink)
 }
