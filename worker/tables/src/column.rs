@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use eddy_events::Value;
@@ -11,8 +10,8 @@ use polars_buffer::Buffer;
 
 use crate::convert;
 use crate::grid::Grid;
-use crate::groups::Index;
 use crate::kind::Kind;
+use crate::lookup::Searches;
 use crate::{Result, parallel};
 
 /// As a row number, stands for a row of nulls: the missing side of an outer join.
@@ -30,8 +29,7 @@ struct Data {
     source: Source,
     /// All the values, in the kind's own type, once something has needed them.
     typed: OnceLock<Series>,
-    was_searched: AtomicBool,
-    index: OnceLock<Index>,
+    searches: Searches,
 }
 
 pub(crate) enum Source {
@@ -118,8 +116,7 @@ impl Texts<'_> {
 
 impl Column {
     pub(crate) fn new(name: &str, kind: Kind, source: Source) -> Self {
-        let (typed, was_searched, index) = Default::default();
-        let data = Data { kind, source, typed, was_searched, index };
+        let data = Data { kind, source, typed: OnceLock::new(), searches: Searches::default() };
         Self { name: name.into(), rows: Selection::Range(0..data.len()), data: Arc::new(data) }
     }
 
@@ -271,15 +268,8 @@ impl Column {
         }
     }
 
-    /// An index of the values, from the second time that the whole column is searched.
-    pub(crate) fn index(&self) -> Result<Option<&Index>> {
-        if !self.is_whole() || !self.data.was_searched.swap(true, Ordering::Relaxed) {
-            return Ok(None);
-        }
-        if self.data.index.get().is_none() {
-            _ = self.data.index.set(Index::of(self)?);
-        }
-        Ok(self.data.index.get())
+    pub(crate) fn searches(&self) -> &Searches {
+        &self.data.searches
     }
 }
 

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use eddy_events::Record;
-use foldhash::HashMap;
 use polars::prelude::*;
 use polars_buffer::Buffer;
 
@@ -101,27 +100,6 @@ impl Column {
             return Ok(convert::parse((0..self.len()).map(|row| texts.get(row)), Kind::Text));
         }
         convert::cast(&self.series()?, kind)
-    }
-}
-
-/// The rows that hold each value of a column, by the value's one plain spelling.
-pub(crate) struct Index {
-    order: Buffer<u32>,
-    ranges: HashMap<Option<String>, Range<usize>>,
-}
-
-impl Index {
-    pub fn of(column: &Column) -> Result<Self> {
-        let groups = Groups::of(std::slice::from_ref(column), column.len())?;
-        let (order, ranges) = groups.arrange();
-        let keys = convert::format(&column.take(groups.first_rows).series()?)?;
-        Ok(Self { order, ranges: keys.iter().map(|key| key.map(String::from)).zip(ranges).collect() })
-    }
-
-    /// `value` is one value of the column's own kind.
-    pub fn rows_with(&self, value: &Series) -> Result<Buffer<u32>> {
-        let range = self.ranges.get(&convert::format(value)?.get(0).map(String::from));
-        Ok(self.order.clone().sliced(range.cloned().unwrap_or_default()))
     }
 }
 

@@ -10,6 +10,7 @@ mod grid;
 mod groups;
 mod keys;
 mod kind;
+mod lookup;
 mod memory;
 mod numbering;
 mod parallel;

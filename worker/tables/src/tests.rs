@@ -80,6 +80,12 @@ fn groups_are_numbered_by_first_appearance_however_many_keys_differ() {
 
 struct Input(Table);
 
+impl Input {
+    fn ask(&self, text: &str) -> Result<Table> {
+        sql::query(&eddy_spec::BoundSql { text: text.into(), values: Vec::new() }, self)
+    }
+}
+
 impl sql::Tables for Input {
     fn table(&self, _: &str) -> std::result::Result<Table, String> {
         Ok(self.0.clone())
@@ -99,8 +105,7 @@ fn a_large_sort_by_several_keys_is_stable() {
     let (few, many) = (scattered(3), scattered(1_000_000));
     let ids = Vec::from_iter((0..MANY_ROWS as i64).map(Some));
     let input = Input(Table::new(vec![ints("id", &ids), ints("few", &few), ints("many", &many)]));
-    let text = "SELECT id FROM input ORDER BY few DESC NULLS FIRST, many".into();
-    let sorted = sql::query(&eddy_spec::BoundSql { text, values: Vec::new() }, &input).unwrap();
+    let sorted = input.ask("SELECT id FROM input ORDER BY few DESC NULLS FIRST, many").unwrap();
 
     let mut expected = Vec::from_iter(0..MANY_ROWS);
     expected.sort_by_key(|&row| (few[row].is_some(), std::cmp::Reverse(few[row]), many[row].is_none(), many[row]));
@@ -112,8 +117,7 @@ fn a_large_sort_by_several_keys_is_stable() {
 fn long_arithmetic_keeps_each_row_with_its_own() {
     let (a, b) = (scattered(1_000), scattered(7));
     let input = Input(Table::new(vec![ints("a", &a), ints("b", &b)]));
-    let ask = |text: &str| sql::query(&eddy_spec::BoundSql { text: text.into(), values: Vec::new() }, &input);
-    let found = ask("SELECT 1 - a * b, a * 0.5, a / 2 FROM input").unwrap();
+    let found = input.ask("SELECT 1 - a * b, a * 0.5, a / 2 FROM input").unwrap();
     for (row, (a, b)) in a.into_iter().zip(b).enumerate() {
         let expected = [
             a.zip(b).map(|(a, b)| Value::Int(1 - a * b)),
@@ -122,7 +126,7 @@ fn long_arithmetic_keeps_each_row_with_its_own() {
         ];
         assert_eq!([0, 1, 2].map(|at| found.columns()[at].value(row)), expected.map(Option::unwrap_or_default));
     }
-    assert!(ask("SELECT a / b FROM input").err().unwrap().0.starts_with("division by zero"));
+    assert!(input.ask("SELECT a / b FROM input").err().unwrap().0.starts_with("division by zero"));
 }
 
 #[test]
@@ -130,7 +134,7 @@ fn a_subquery_does_not_fail_on_a_row_that_no_outer_row_reaches() {
     let input = Input(Table::new(vec![ints("n", &Vec::from_iter((0..20).map(Some)))]));
     let text = "SELECT COUNT(*) FROM input a \
                 WHERE EXISTS (SELECT 1 FROM input b WHERE b.n + 0 = a.n + 1 AND 10 / b.n >= 1)";
-    let found = sql::query(&eddy_spec::BoundSql { text: text.into(), values: Vec::new() }, &input).unwrap();
+    let found = input.ask(text).unwrap();
     assert_eq!(found.columns()[0].value(0), Value::Int(10));
 }
 
@@ -170,6 +174,17 @@ proptest! {
         let different = indexmap::IndexSet::<_>::from_iter(&texts);
         let expected = Vec::from_iter(texts.iter().map(|text| different.get_index_of(text).unwrap() as u32));
         prop_assert_eq!(groups::Groups::of(&[column], texts.len()).unwrap().of_row, expected);
+    }
+
+    #[test]
+    fn like_agrees_with_a_regular_expression(texts in prop::collection::vec("[aAéÉ%\n]{0,6}", 30), parts in prop::collection::vec("[aé%_]|![%a]", 0..5), any_case: bool) {
+        let as_regex = |part: &String| match part.as_str() { "%" => ".*", "_" => ".", _ => part.trim_start_matches('!') }.to_owned();
+        let regex = regex::Regex::new(&format!("(?s{})^{}$", if any_case { "i" } else { "" }, String::from_iter(parts.iter().map(as_regex)))).unwrap();
+        let input = Input(Table::new(vec![Column::of_values("t", &Vec::from_iter(texts.iter().cloned().map(Value::Text)))]));
+        let found = input.ask(&format!("SELECT t {}LIKE '{}' ESCAPE '!' FROM input", if any_case { "I" } else { "" }, parts.concat())).unwrap();
+        for (row, text) in texts.iter().enumerate() {
+            prop_assert_eq!(found.columns()[0].value(row), Value::Bool(regex.is_match(text)), "{:?}", text);
+        }
     }
 
     #[test]

@@ -262,7 +262,7 @@ impl Tally {
 }
 
 fn is_among(column: &Column, known: &Column) -> Result<Vec<bool>> {
-    let groups = SharedGroups::of(std::slice::from_ref(column), std::slice::from_ref(known))?;
+    let groups = SharedGroups::of(std::slice::from_ref(column), &[known.narrowed_to(column)?])?;
     let first_known = groups.first_of(&groups.right);
     Ok(groups.left.iter().map(|group| first_known[*group as usize] != NO_ROW).collect())
 }

@@ -130,7 +130,10 @@ fn reduce(name: &str, unordered: &Column, option: &Value, frames: &Frames) -> Re
         "last" => rows_at(&|range| range.clone().next_back()),
         "any_value" => {
             let is_there = parsed()?.series()?.is_not_null();
-            rows_at(&|range| range.clone().find(|row| is_there.get(*row) == Some(true)))
+            let there =
+                Vec::from_iter((0..).zip(is_there.iter()).filter_map(|(row, is_there)| is_there?.then_some(row)));
+            let first_from = |start| there.get(there.partition_point(|row| *row < start)).copied();
+            rows_at(&|range| first_from(range.start).filter(|row| *row < range.end))
         }
         "string_agg" => {
             let written = written();

@@ -1,5 +1,6 @@
 //! Joins two relations: on equal keys where the condition has any, then on all the rest of it.
 
+use polars_buffer::Buffer;
 use sqlparser::ast::{BinaryOperator as Op, Expr};
 
 use super::from::sources;
@@ -61,6 +62,16 @@ pub(super) fn join(
             None => others.push(*condition),
         }
     }
+    let left = &if keeps.unmatched_left {
+        left.clone()
+    } else {
+        narrowed(left, &mut keys, |key| (&mut key.left, &key.right))?
+    };
+    let right = &if keeps.unmatched_right {
+        right.clone()
+    } else {
+        narrowed(right, &mut keys, |key| (&mut key.right, &key.left))?
+    };
     let (groups, can_match) = match_keys(&keys, left.height(), right.height())?;
     let (right_order, right_ranges) = Groups { of_row: groups.right, first_rows: vec![0; groups.count] }.arrange();
 
@@ -107,6 +118,19 @@ pub(super) fn join(
         lefts.resize(rights.len(), NO_ROW);
     }
     Ok(side_by_side(&left.take(lefts), &right.take(rights)))
+}
+
+/// One side, and its keys, without rows that an index shows to have no match. `sides` puts that side first.
+fn narrowed(side: &Relation, keys: &mut [Key], sides: fn(&mut Key) -> (&mut Column, &Column)) -> Result<Relation> {
+    let mut found = Vec::new();
+    for key in keys.iter_mut() {
+        let nulls = if key.nulls_match { usize::MAX } else { 0 };
+        let (own, other) = sides(key);
+        found.extend(own.rows_among(other, nulls)?);
+    }
+    let Some(rows) = found.into_iter().min_by_key(Vec::len).map(Buffer::from) else { return Ok(side.clone()) };
+    keys.iter_mut().map(sides).for_each(|(own, _)| *own = own.take(rows.clone()));
+    Ok(side.take(rows))
 }
 
 /// Groups both sides by their keys, and says which left rows have no null that rules out a match.

@@ -62,7 +62,7 @@ pub(super) fn compare(op: &Op, left: &Column, right: &Column) -> Result<Column> 
 
 /// `value IN (choices)`: null, not false, where a null on either side leaves it open.
 pub(super) fn is_in(value: &Column, choices: &Column) -> Result<Column> {
-    let (_, both) = unify(&[value.clone(), choices.clone()], Purpose::Equality)?;
+    let (_, both) = unify(&[value.clone(), choices.narrowed_to(value)?], Purpose::Equality)?;
     let (is_null, has_null) = (both[0].is_null(), both[1].null_count() > 0);
     let groups = SharedGroups::of(&[Column::computed(both[0].clone())], &[Column::computed(both[1].clone())])?;
     let first_choice = groups.first_of(&groups.right);

@@ -9,8 +9,8 @@ use sqlparser::tokenizer::Location;
 
 use super::search::Search;
 use super::{Context, Relation, Scope, from};
-use crate::groups::Index;
 use crate::kind::Kind;
+use crate::lookup::Index;
 use crate::{Column, Result, Table};
 
 /// Preparing costs about so many passes over a SELECT's tables, so it waits until scans have cost as much.

@@ -6,8 +6,8 @@ use sqlparser::ast::{BinaryOperator as Op, Expr};
 use super::relation::{as_path, is_subquery, walk};
 use super::typing::{Purpose, unify};
 use super::{Relation, Scope};
-use crate::groups::Index;
 use crate::kind::Kind;
+use crate::lookup::Index;
 use crate::{Column, Result};
 
 /// An equality, of whose sides only the key reads the relation.
@@ -58,6 +58,6 @@ impl<'a> Search<'a> {
         let Some(value) = self.value(scope, &keys)?.filter(|value| value.kind() == keys.kind()) else {
             return Ok(None);
         };
-        keys.index()?.map(|index| self.rows(index, &value)).transpose()
+        keys.index(1)?.map(|index| self.rows(&index, &value)).transpose()
     }
 }

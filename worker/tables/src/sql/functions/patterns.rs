@@ -1,21 +1,22 @@
 //! LIKE and regular expressions.
 
+use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use polars::prelude::BooleanChunked;
+use polars::prelude::{BooleanChunked, IntoSeries};
 use regex::Regex;
 
 use super::{Call, Definition, at, height};
-use crate::{Column, Result};
+use crate::{Column, Result, parallel};
 
 const MAX_CACHED: usize = 1024;
 
 pub(super) const FUNCTIONS: &[Definition] = &[
     (&["regexp_like", "regexp_matches"], 2, 3, |call| {
         let flags = if call.constant(2)?.to_string().contains('i') { "(?i)" } else { "" };
-        matches(&call.arguments[0], &call.arguments[1], |pattern| format!("{flags}{pattern}"))
+        matches(&call.arguments[0], &call.arguments[1], flags)
     }),
     (&["regexp_replace"], 3, 4, replace),
     (&["regexp_extract"], 2, 3, |call| {
@@ -42,7 +43,7 @@ fn compile(pattern: &str) -> Result<Arc<Regex>> {
     Ok(compiled.entry(pattern.into()).or_insert(Arc::new(regex)).clone())
 }
 
-fn matches(text: &Column, pattern: &Column, to_regex: impl Fn(&str) -> String) -> Result<Column> {
+fn matches(text: &Column, pattern: &Column, flags: &str) -> Result<Column> {
     let (texts, patterns) = (text.texts()?, pattern.texts()?);
     let mut last = None;
     let results = (0..height(&[text, pattern])).map(|row| {
@@ -51,27 +52,52 @@ fn matches(text: &Column, pattern: &Column, to_regex: impl Fn(&str) -> String) -
         };
         let (_, regex): &(_, Arc<Regex>) = match &mut last {
             Some(known @ (_, _)) if known.0 == pattern => known,
-            stale => stale.insert((pattern.clone(), compile(&to_regex(&pattern))?)),
+            stale => stale.insert((pattern.clone(), compile(&format!("{flags}{pattern}"))?)),
         };
         Ok(Some(regex.is_match(&cell)))
     });
     Ok(Column::computed(results.collect::<Result<BooleanChunked>>()?))
 }
 
+/// Not by a regular expression, which would be slow to compile where each row has its own pattern.
 pub(in crate::sql) fn like(text: &Column, pattern: &Column, escape: Option<char>, any_case: bool) -> Result<Column> {
-    matches(text, pattern, |pattern| {
-        let mut regex = String::from(if any_case { "(?is)^" } else { "(?s)^" });
-        let mut characters = pattern.chars();
-        while let Some(character) = characters.next() {
-            match character {
-                _ if Some(character) == escape => regex += &regex::escape(&String::from_iter(characters.next())),
-                '%' => regex += ".*",
-                '_' => regex += ".",
-                _ => regex += &regex::escape(&character.to_string()),
+    let (texts, patterns) = (text.texts()?, pattern.texts()?);
+    let in_row = |row| {
+        let (cell, pattern) = texts.get(at(text.len(), row)).zip(patterns.get(at(pattern.len(), row)))?;
+        Some(is_like(&cell, &pattern, escape, any_case))
+    };
+    let in_chunk = |rows: Range<usize>| Ok(rows.map(in_row).collect::<BooleanChunked>().into_series());
+    Ok(Column::computed(parallel::series(height(&[text, pattern]), in_chunk)?))
+}
+
+fn is_like(text: &str, pattern: &str, escape: Option<char>, any_case: bool) -> bool {
+    let fold = |character: char| if any_case { character.to_lowercase().next() } else { Some(character) };
+    let (mut text, mut pattern) = (text.chars(), pattern.chars());
+    // Only the last `%` so far need ever take more of the text.
+    let mut after_percent = None;
+    loop {
+        let fits = match pattern.next() {
+            marker @ Some(_) if marker == escape => {
+                pattern.next().is_none_or(|wanted| text.next().and_then(fold) == fold(wanted))
             }
+            Some('%') if pattern.as_str().is_empty() => return true,
+            Some('%') => {
+                after_percent = Some((text.clone(), pattern.clone()));
+                true
+            }
+            Some('_') => text.next().is_some(),
+            Some(wanted) => text.next().and_then(fold) == fold(wanted),
+            None if text.as_str().is_empty() => return true,
+            None => false,
+        };
+        if !fits {
+            let Some((later, rest)) = &mut after_percent else { return false };
+            if later.next().is_none() {
+                return false;
+            }
+            (text, pattern) = (later.clone(), rest.clone());
         }
-        regex + "$"
-    })
+    }
 }
 
 fn replace(call: &Call) -> Result<Column> {
