@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use bytes::Bytes;
 use eddy_spec::protocol::{Blobs, Commit, End, Entry, Host, Job, Lease, Outcome};
-use eddy_spec::records::{BlobId, StepRecord, TableRef};
+use eddy_spec::records::{Batch, BlobId, StepRecord, TableRef};
 use eddy_spec::{Project, Sandbox, Span};
 use eddy_tables::Table;
 use parking_lot::Mutex;
@@ -223,6 +223,11 @@ impl<'a> Run<'a> {
 
     pub fn load(&self, place: TableRef) -> std::result::Result<Table, String> {
         self.cache.load(place, self)
+    }
+
+    /// The batches as one table.
+    pub fn load_all(&self, batches: &[Batch]) -> std::result::Result<Table, String> {
+        self.cache.load_all(batches.iter().map(|batch| batch.table).collect(), self)
     }
 
     /// Adds what goes with any commit: new tables, the steps so far, and files that are really there.

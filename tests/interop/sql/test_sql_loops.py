@@ -13,6 +13,8 @@ QUERIES = [
     "SELECT i.id, b.id AS other FROM input i LEFT JOIN big b ON i.{key} = b.{key} AND i.day = b.day",
     "SELECT i.id, b.id AS other FROM big b RIGHT JOIN input i ON i.{key} IS NOT DISTINCT FROM b.{key}",
     "SELECT COUNT(*) AS id, COUNT(i.id) AS other FROM input i FULL JOIN big b ON i.{key} = b.{key}",
+    "SELECT i.id, b.id AS other FROM input i JOIN big b ON i.{key} = b.{key} WHERE b.id % 3 != 0",
+    "SELECT i.id, b.id AS other FROM big b, input i WHERE i.{key} IS NOT DISTINCT FROM b.{key} AND b.id > 700",
     "SELECT i.id, b.id AS other FROM input i JOIN big b ON i.n = b.price",
     "SELECT i.id, b.id AS other FROM input i JOIN big b ON i.price = b.n",
     "SELECT id, {key} IN (SELECT {key} FROM big) AS other FROM input",
@@ -39,12 +41,12 @@ def results(project, steps, kept):
     flow = [
         {"id": "whole", "read": "whole.csv"},
         {"id": "big", "sql": f"SELECT * FROM whole {kept}"},
-        {"save": "known", "commit": True},
+        {"for_each": {"by": "day", "steps": [{"save": "known"}]}},
         {"read": "small.csv"},
         {"for_each": {"by": "g", "concurrency": 1, "steps": [*steps, {"export": "out/{{ item.g }}.json"}]}},
     ]
     project.write(
-        "eddy.yaml", json.dumps({"snapshots": {"known": {"batches": "single"}}, "workflows": {"each": {"steps": flow}}})
+        "eddy.yaml", json.dumps({"snapshots": {"known": {"batches": "multi"}}, "workflows": {"each": {"steps": flow}}})
     )
     project.eddy("run", "each")
     for group in range(GROUPS):
@@ -68,6 +70,21 @@ def test_in_snapshot(project, key):
         {"validate": {"rules": {"known": {"column": key, "in_snapshot": {"snapshot": "known"}}}}},
         {"derive": {"other": "failed_rules IS NULL"}},
     ]
-    expected = f"SELECT id, COALESCE({key} IN (SELECT {key} FROM big), false) FROM input"
+    expected = f"SELECT id, COALESCE({key} IN (SELECT {key} FROM big), false) FROM input ORDER BY id"
     for database, answer in results(project, steps, ""):
         assert difference(answer, database.execute(expected).fetchall(), is_ordered=True) is None
+
+
+def test_a_filter_names_its_own_row_in_a_subquery(project):
+    condition = "EXISTS (SELECT 1 FROM big WHERE big.word = input.word)"
+    steps = [{"filter": condition}, {"derive": {"other": "input.n + 1"}}]
+    for database, answer in results(project, steps, ""):
+        expected = database.execute(f"SELECT id, n + 1 FROM input WHERE {condition} ORDER BY id").fetchall()
+        assert difference(answer, expected, is_ordered=True) is None
+
+
+def test_a_load_sees_each_batch_that_the_loop_has_added(project):
+    count = "SELECT COUNT(*) AS id, MAX(g) FILTER (WHERE id < 0) AS other FROM input"
+    steps = [{"derive": {"id": "-1"}}, {"save": "known"}, {"load": "known"}, {"sql": count}]
+    found = [answer.rows for _, answer in results(project, steps, "")]
+    assert found == [[(2000 + 5 * (group + 1), group)] for group in range(GROUPS)]

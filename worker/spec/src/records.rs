@@ -288,7 +288,7 @@ impl Counts {
 pub type BlobId = Uuid;
 
 /// Rows of a stored table. Taking the top off a queue is a new range, not a new table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct TableRef {
     #[schemars(with = "String")]
     pub blob: BlobId,

@@ -50,8 +50,9 @@ fn batches(name: &str, context: &Context) -> Vec<Batch> {
     batches
 }
 
-fn tables(batches: &[Batch], context: &Context) -> Result<Vec<Table>> {
-    batches.iter().map(|batch| Ok(context.run.load(batch.table)?)).collect()
+/// With no batches there is no table, which `union` tells from one with no rows.
+fn stacked(batches: &[Batch], context: &Context) -> Result<Option<Table>> {
+    Ok((!batches.is_empty()).then(|| context.run.load_all(batches)).transpose()?)
 }
 
 /// Batches as one table. With none, it has the declared columns.
@@ -69,7 +70,7 @@ pub fn union(batches: &[Table], snapshot: Option<&Snapshot>) -> eddy_tables::Res
 }
 
 pub fn whole(name: &str, context: &Context) -> Result<Table> {
-    Ok(union(&tables(&batches(name, context), context)?, context.run.project().snapshots.get(name))?)
+    Ok(union(stacked(&batches(name, context), context)?.as_slice(), context.run.project().snapshots.get(name))?)
 }
 
 pub fn load(step: &Load, context: &Context) -> Result<Output> {
@@ -82,12 +83,12 @@ pub fn load(step: &Load, context: &Context) -> Result<Output> {
     if let Some(last) = &step.last {
         batches.drain(..batches.len().saturating_sub(count("last", last, context)?));
     }
-    let parts = match newest {
+    let all = match newest {
         // Where every batch is left out, the table still has its columns.
-        Some(newest) if batches.is_empty() => vec![context.run.load(newest)?.slice(0..0)],
-        _ => tables(&batches, context)?,
+        Some(newest) if batches.is_empty() => Some(context.run.load(newest)?.slice(0..0)),
+        _ => stacked(&batches, context)?,
     };
-    let mut table = union(&parts, context.run.project().snapshots.get(&*step.snapshot))?;
+    let mut table = union(all.as_slice(), context.run.project().snapshots.get(&*step.snapshot))?;
     if step.batch_columns {
         table = with_batch_columns(table, &batches);
     }
@@ -159,7 +160,7 @@ pub fn save(step: &Save, context: &Context) -> Result<Output> {
         undeclared.retain(|column, _| !snapshot.columns.contains_key(column));
         input.check_fits(&undeclared).map_err(|error| format!("snapshot `{name}`: {error}"))?;
         let batches = batches(name, context);
-        let current = tables(&batches, context)?;
+        let current = batches.iter().map(|batch| Ok(context.run.load(batch.table)?)).collect::<Result<Vec<_>>>()?;
         let update = upsert(&concat(&current)?, &input, &step.key)?;
         table = if snapshot.batches == Batches::Single { update.merged()? } else { update.incoming.clone() };
         let mut offset = 0;

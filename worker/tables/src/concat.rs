@@ -1,12 +1,13 @@
 //! Puts tables one under another.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use polars::prelude::{PlSmallStr, Series};
 
 use crate::column::Source;
-use crate::grid::GridBuilder;
+use crate::grid::{Grid, GridBuilder};
 use crate::kind::Kind;
 use crate::{Column, Result, Table};
 
@@ -39,15 +40,7 @@ pub(crate) fn stack(columns: Vec<(&str, Vec<Option<&Column>>)>, heights: &[usize
         stacked.push(append_series(parts, heights)?.map(|series| Column::computed(series).named(name)));
     }
     let as_text: Vec<usize> = (0..columns.len()).filter(|at| stacked[*at].is_none()).collect();
-    let mut grid = GridBuilder::new(as_text.len());
-    for (part, height) in heights.iter().enumerate() {
-        let texts = as_text.iter().map(|at| columns[*at].1[part].map(Column::texts).transpose());
-        let texts = texts.collect::<Result<Vec<_>>>()?;
-        for row in 0..*height {
-            texts.iter().for_each(|texts| grid.push(texts.as_ref().and_then(|texts| texts.get(row)).as_deref()));
-        }
-    }
-    let grid = Arc::new(grid.finish());
+    let grid = Arc::new(stack_texts(&Vec::from_iter(as_text.iter().map(|at| &columns[*at].1[..])), heights)?);
     for (field, at) in as_text.into_iter().enumerate() {
         let (name, parts) = &columns[at];
         let kind = parts.iter().flatten().try_fold(Kind::Null, |kind, part| kind.widen(part.kind()));
@@ -57,6 +50,29 @@ pub(crate) fn stack(columns: Vec<(&str, Vec<Option<&Column>>)>, heights: &[usize
         stacked[at] = Some(Column::new(name, kind, Source::Written(grid.clone(), field)));
     }
     Ok(Table::with_height(stacked.into_iter().flatten().collect(), heights.iter().sum()))
+}
+
+fn stack_texts(columns: &[&[Option<&Column>]], heights: &[usize]) -> Result<Grid> {
+    let ends = Vec::from_iter(heights.iter().scan(0, |end, height| {
+        *end += height;
+        Some(*end)
+    }));
+    let in_chunk = |mut rows: Range<usize>| {
+        let mut grid = GridBuilder::new(columns.len());
+        while !rows.is_empty() {
+            let part = ends.partition_point(|end| *end <= rows.start);
+            let (first, count) = (rows.start + heights[part] - ends[part], rows.end.min(ends[part]) - rows.start);
+            let pieces = Vec::from_iter(columns.iter().map(|parts| Some(parts[part]?.slice(first..first + count))));
+            let texts = pieces.iter().map(|piece| piece.as_ref().map(Column::texts).transpose());
+            let texts = texts.collect::<Result<Vec<_>>>()?;
+            for row in 0..count {
+                texts.iter().for_each(|texts| grid.push(texts.as_ref().and_then(|texts| texts.get(row)).as_deref()));
+            }
+            rows.start += count;
+        }
+        Ok(grid.finish())
+    };
+    GridBuilder::in_chunks(columns.len(), ends.last().copied().unwrap_or(0), in_chunk)
 }
 
 /// Where every part is a series of one type.

@@ -119,6 +119,15 @@ impl Table {
         self.grid_rows().is_some() && self.columns()[0].is_whole()
     }
 
+    /// Roughly what a table that `concat` has made would be encoded in.
+    pub fn cell_bytes(&self) -> usize {
+        let of_series = self.columns().iter().map(|column| match column.source() {
+            Source::Series(series) => series.estimated_size(),
+            Source::Written(..) => 0,
+        });
+        of_series.sum::<usize>() + self.first_written().map_or(0, |(grid, _)| grid.text.len())
+    }
+
     /// Roughly the memory that it holds on to, if it was decoded from this many bytes.
     pub fn footprint(&self, encoded_bytes: usize) -> usize {
         encoded_bytes + self.height() * (5 + 2 * self.columns().len()) + 400 * self.columns().len()

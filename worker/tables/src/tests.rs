@@ -138,6 +138,15 @@ fn a_subquery_does_not_fail_on_a_row_that_no_outer_row_reaches() {
     assert_eq!(found.columns()[0].value(0), Value::Int(10));
 }
 
+#[test]
+fn long_tables_stack_whatever_their_parts_lengths() {
+    let lines = Vec::from_iter((0..MANY_ROWS).map(|row| format!("{row},x{}\n", "é".repeat(row * row / 90_000_000))));
+    let text = format!("id,note\n{}", lines.concat());
+    let (table, cuts) = (csv(&text).unwrap(), [0, 0, 3, 32_768, 32_768, 100_000, 100_001, MANY_ROWS]);
+    let parts = Vec::from_iter(cuts.windows(2).map(|cut| table.slice(cut[0]..cut[1])));
+    assert!(written(&concat(&parts).unwrap()) == text);
+}
+
 fn any_column(rows: usize) -> impl Strategy<Value = Vec<Value>> {
     let column =
         move |cell: BoxedStrategy<Value>| prop::collection::vec(prop_oneof![1 => Just(Value::Null), 4 => cell], rows);

@@ -1,6 +1,12 @@
 //! Writes cells as delimited text.
 
+use std::ops::Range;
+
 use super::{Dialect, Grid, Index};
+use crate::{Result, parallel};
+
+/// Room is made for at most so many times the rows that there are.
+const MOST_GROWTH: usize = 32;
 
 /// Adds one cell, quoted only where it must be. Empty text is `""`, which keeps it apart from null.
 #[inline]
@@ -54,22 +60,28 @@ impl GridBuilder {
         self.ends.clear();
     }
 
-    /// Adds the rows that another builder of this width has made.
-    pub fn append(&mut self, mut part: Grid) {
-        let whole = &mut self.grid;
-        part.index.shift(whole.text.len());
-        whole.index.append(part.index);
-        whole.text.push_str(&part.text);
-        whole.has_quotes |= part.has_quotes;
-        self.start = whole.text.len();
-    }
-
-    /// Makes room for `rows` in all, like those so far, but for no more than `most_bytes` of them.
-    pub fn expect(&mut self, rows: usize, most_bytes: usize) {
-        let grid = &mut self.grid;
-        let (more, row_bytes) = (rows - grid.height(), grid.text.len() / grid.height().max(1) + 1);
-        grid.index.reserve(more);
-        grid.text.reserve(most_bytes.min(more * row_bytes * 9 / 8));
+    /// One grid of those that `build` makes of consecutive ranges of `0..rows`.
+    pub fn in_chunks(width: usize, rows: usize, build: impl Fn(Range<usize>) -> Result<Grid> + Sync) -> Result<Grid> {
+        let mut whole = Self::new(width).grid;
+        parallel::in_order(&parallel::chunks(rows), build, |mut part| {
+            if whole.height() == 0 {
+                whole = part;
+                return Ok(());
+            }
+            let (done, needed) = (whole.height() + part.height(), whole.text.len() + part.text.len());
+            if needed > whole.text.capacity() {
+                // The rows so far suggest how much is to come, but may mislead.
+                let rows_to_come = (rows - done).min(done * MOST_GROWTH);
+                whole.text.reserve(part.text.len() + rows_to_come * (needed / done + 1) * 9 / 8);
+                whole.index.reserve(rows - whole.height());
+            }
+            part.index.shift(whole.text.len());
+            whole.index.append(part.index);
+            whole.text.push_str(&part.text);
+            whole.has_quotes |= part.has_quotes;
+            Ok(())
+        })?;
+        Ok(whole)
     }
 
     pub fn finish(self) -> Grid {

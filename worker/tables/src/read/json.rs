@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use eddy_spec::config::Format;
 use indexmap::IndexSet;
@@ -17,6 +18,7 @@ use crate::grid::{Grid, GridBuilder, line_chunks};
 use crate::{Result, Table, parallel};
 
 const SAMPLE_ROWS: usize = 1000;
+const ANOTHER_NAME: &str = "a row has a name that those before it lack";
 
 type Names = IndexSet<String, foldhash::fast::RandomState>;
 
@@ -65,27 +67,16 @@ fn rows(text: &str, format: Format) -> Result<Vec<&str>> {
 
 fn cells(rows: &[&str], file_bytes: usize) -> Result<Cells> {
     let too_many = |names: &Names| names.len() * rows.len() > (1 << 24).max(file_bytes * 64);
+    let with_names_of = |shown_by: &[&str]| {
+        let names = names_in(shown_by, &too_many)?;
+        let all_text = Vec::from_iter(names.iter().map(|_| AtomicBool::new(true)));
+        let grid = GridBuilder::in_chunks(names.len(), rows.len(), |part| cells_of(&rows[part], &names, &all_text))?;
+        Ok(Cells { names, grid, all_text: all_text.into_iter().map(AtomicBool::into_inner).collect() })
+    };
     // The first rows nearly always show all the names.
-    let mut shown_by = &rows[..rows.len().min(SAMPLE_ROWS)];
-    loop {
-        let names = names_in(std::mem::replace(&mut shown_by, rows), &too_many)?;
-        let (mut grid, mut all_text, mut has_all) = (GridBuilder::new(names.len()), vec![true; names.len()], true);
-        let mut is_first = true;
-        let add = |part: Option<(Grid, Vec<bool>)>| {
-            has_all &= part.is_some();
-            if let Some((part, is_text)) = part.filter(|_| has_all) {
-                all_text.iter_mut().zip(is_text).for_each(|(all_text, is_text)| *all_text &= is_text);
-                grid.append(part);
-                if std::mem::take(&mut is_first) {
-                    grid.expect(rows.len(), file_bytes);
-                }
-            }
-            Ok(())
-        };
-        parallel::in_order(&parallel::chunks(rows.len()), |part| cells_of(&rows[part], &names), add)?;
-        if has_all {
-            return Ok(Cells { names, grid: grid.finish(), all_text });
-        }
+    match with_names_of(&rows[..rows.len().min(SAMPLE_ROWS)]) {
+        Err(crate::Error(error)) if error == ANOTHER_NAME => with_names_of(rows),
+        result => result,
     }
 }
 
@@ -120,18 +111,20 @@ fn names_in(rows: &[&str], too_many: &(impl Fn(&Names) -> bool + Sync)) -> Resul
     Ok(names)
 }
 
-/// Also gives, for each column, whether all its values are text. Gives nothing where a row has another name.
-fn cells_of(rows: &[&str], names: &Names) -> Result<Option<(Grid, Vec<bool>)>> {
+/// Clears `all_text` for each column that has a value of another type.
+fn cells_of(rows: &[&str], names: &Names, all_text: &[AtomicBool]) -> Result<Grid> {
     let (mut grid, mut fields) = (GridBuilder::new(names.len()), Vec::new());
-    let (mut all_text, mut values) = (vec![true; names.len()], vec!["null"; names.len()]);
+    let (mut is_text, mut values) = (vec![true; names.len()], vec!["null"; names.len()]);
     for row in rows {
         read_fields(row, &mut fields)?;
         for (at, (name, value)) in fields.iter().enumerate() {
             let is_in_place = names.get_index(at).is_some_and(|known| known == name);
-            let Some(at) = is_in_place.then_some(at).or_else(|| names.get_index_of(&**name)) else { return Ok(None) };
+            let Some(at) = is_in_place.then_some(at).or_else(|| names.get_index_of(&**name)) else {
+                bail!("{ANOTHER_NAME}")
+            };
             values[at] = value.get();
         }
-        for (value, all_text) in values.iter_mut().zip(&mut all_text) {
+        for (value, is_text) in values.iter_mut().zip(&mut is_text) {
             let cell: Option<Cow<str>> = match std::mem::replace(value, "null") {
                 "null" => None,
                 quoted if quoted.starts_with('"') && quoted.contains('\\') => {
@@ -139,7 +132,7 @@ fn cells_of(rows: &[&str], names: &Names) -> Result<Option<(Grid, Vec<bool>)>> {
                 }
                 quoted if quoted.starts_with('"') => Some(quoted[1..quoted.len() - 1].into()),
                 other => {
-                    *all_text = false;
+                    *is_text = false;
                     // JSON's `1e5` is certainly a number, which CSV's need not be.
                     let has_exponent = other.bytes().any(|byte| matches!(byte, b'e' | b'E'));
                     let float = has_exponent.then(|| other.parse::<f64>().ok()).flatten();
@@ -149,7 +142,8 @@ fn cells_of(rows: &[&str], names: &Names) -> Result<Option<(Grid, Vec<bool>)>> {
             grid.push(cell.as_deref());
         }
     }
-    Ok(Some((grid.finish(), all_text)))
+    all_text.iter().zip(is_text).for_each(|(all, is_text)| _ = all.fetch_and(is_text, Ordering::Relaxed));
+    Ok(grid.finish())
 }
 
 /// Copied only if it has escapes.

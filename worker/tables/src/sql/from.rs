@@ -4,7 +4,7 @@ use sqlparser::ast::{
     BinaryOperator as Op, Expr, Ident, JoinConstraint, JoinOperator, TableAlias, TableFactor, TableWithJoins,
 };
 
-use super::join::{Keeps, Key, equality, join};
+use super::join::{Keeps, Key, equality, join, joinable};
 use super::relation::{Field, Role, as_path, is_subquery, walk};
 use super::search::Search;
 use super::typing::pick;
@@ -108,8 +108,15 @@ pub(super) fn from(
             .map(|part| part.0)
             .collect()
     };
-    for (at, relation) in relations.iter_mut().enumerate() {
-        *relation = filter(relation.clone(), &take_within(&[at]), &[], context)?;
+    let mut smallest_first = Vec::from_iter(0..count);
+    smallest_first.sort_by_key(|at| relations[*at].height());
+    for (place, &at) in smallest_first.iter().enumerate() {
+        let own = take_within(&[at]);
+        // A large table's conditions need only be tested on the rows that can join a small one.
+        for &smaller in smallest_first[..place].iter().filter(|_| !own.is_empty()) {
+            relations[at] = joinable(&relations[at], &relations[smaller], &links, context)?;
+        }
+        relations[at] = filter(relations[at].clone(), &own, &[], context)?;
     }
 
     // Each next table is one that an equality ties to those joined so far, if there is any.

@@ -4,6 +4,7 @@ use polars_buffer::Buffer;
 use sqlparser::ast::{BinaryOperator as Op, Expr};
 
 use super::from::sources;
+use super::relation::as_path;
 use super::typing::{Purpose, unify};
 use super::{Context, Relation, Scope, logic};
 use crate::column::NO_ROW;
@@ -25,6 +26,17 @@ pub(super) struct Key {
     pub left: Column,
     pub right: Column,
     pub nulls_match: bool,
+}
+
+impl Key {
+    fn of(condition: &Expr, left: &Relation, right: &Relation, context: Context) -> Result<Option<Self>> {
+        let Some((a, b)) = equality(condition, left, right) else { return Ok(None) };
+        Ok(Some(Self {
+            left: Scope::new(context, left).column(a)?,
+            right: Scope::new(context, right).column(b)?,
+            nulls_match: matches!(condition, Expr::IsNotDistinctFrom(..)),
+        }))
+    }
 }
 
 pub(super) fn side_by_side(left: &Relation, right: &Relation) -> Relation {
@@ -53,12 +65,8 @@ pub(super) fn join(
 ) -> Result<Relation> {
     let mut others = Vec::new();
     for condition in conditions {
-        match equality(condition, left, right) {
-            Some((a, b)) => keys.push(Key {
-                left: Scope::new(context, left).column(a)?,
-                right: Scope::new(context, right).column(b)?,
-                nulls_match: matches!(condition, Expr::IsNotDistinctFrom(..)),
-            }),
+        match Key::of(condition, left, right, context)? {
+            Some(key) => keys.push(key),
             None => others.push(*condition),
         }
     }
@@ -118,6 +126,14 @@ pub(super) fn join(
         lefts.resize(rights.len(), NO_ROW);
     }
     Ok(side_by_side(&left.take(lefts), &right.take(rights)))
+}
+
+/// `large` without rows that an index shows to match no row of `small`, in the columns that `conditions` equate.
+pub(super) fn joinable(large: &Relation, small: &Relation, conditions: &[&Expr], context: Context) -> Result<Relation> {
+    let is_of_columns = |(a, b): (&Expr, &Expr)| as_path(a).and(as_path(b)).is_some();
+    let of_columns = conditions.iter().filter(|condition| equality(condition, large, small).is_some_and(is_of_columns));
+    let keys = of_columns.filter_map(|condition| Key::of(condition, large, small, context).transpose());
+    narrowed(large, &mut keys.collect::<Result<Vec<_>>>()?, |key| (&mut key.left, &key.right))
 }
 
 /// One side, and its keys, without rows that an index shows to have no match. `sides` puts that side first.

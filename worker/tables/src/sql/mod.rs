@@ -69,7 +69,7 @@ pub fn query(sql: &BoundSql, tables: &dyn Tables) -> Result<Table> {
 /// The expression's value for each row, as a column called `name`.
 pub fn derive(table: &Table, name: &str, sql: &BoundSql, tables: &dyn Tables) -> Result<Column> {
     let (expression, context) = (parse::expression(&sql.text)?, Context::new(sql, tables));
-    let relation = window::with_windows(Relation::of(table, None), &[&expression], &[], context)?;
+    let relation = window::with_windows(Relation::of(table, Some("input")), &[&expression], &[], context)?;
     Ok(Scope::new(context, &relation).column(&expression)?.named(name))
 }
 
@@ -80,7 +80,7 @@ pub fn holds(table: &Table, sql: &BoundSql, tables: &dyn Tables) -> Result<Vec<b
 
 pub fn filter(table: &Table, sql: &BoundSql, tables: &dyn Tables) -> Result<Table> {
     let (condition, context) = (parse::expression(&sql.text)?, Context::new(sql, tables));
-    let relation = window::with_windows(Relation::of(table, None), &[&condition], &[], context)?;
+    let relation = window::with_windows(Relation::of(table, Some("input")), &[&condition], &[], context)?;
     let kept = from::filter(relation, &from::conjuncts(&condition), &[], context)?.table;
     Ok(kept.leading_columns(table.columns().len()))
 }
