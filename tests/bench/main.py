@@ -41,6 +41,7 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
     "capped": shapes.capped,
     "fan-out": shapes.fan_out,
     "batches": shapes.batches,
+    "look-up": shapes.look_up,
     "mail": mail.mail,
     "postgres": tasks.postgres,
     "commands": tasks.commands,

@@ -1,4 +1,4 @@
-"""Inputs of unusual shapes and sizes: shapes, capped, fan-out and batches."""
+"""Inputs of unusual shapes and sizes: shapes, capped, fan-out, batches and look-up."""
 
 import asyncio
 import csv
@@ -127,3 +127,16 @@ def batches(bench: Bench) -> None:
         figures = bench.median(partial(once, bench.sales(10 * count, count)))
         result = f"saved in {duration(figures['seconds'])}, read in {duration(figures['shown'])}"
         bench.row("batches", "`eddy run`, `eddy snapshots show`", f"{count:,} batches", result, figures)
+
+
+def look_up(bench: Bench) -> None:
+    def once(sales: Sales) -> Figures:
+        with bench.project("tour", sales.path) as project:
+            figures = whole_process(project.follow("run", "look_up"))
+            check_total(project, sales)
+            return figures
+
+    for count in (bench.size(1_000), bench.size(10_000)):
+        sales = bench.sales(20 * count, count)
+        figures = bench.median(partial(once, sales))
+        bench.row("look-up", "`for_each`, with a join to all rows", str(sales), duration(figures["seconds"]), figures)

@@ -1080,6 +1080,10 @@ export interface components {
             open_runs: number;
             /** @description Whether a single command is waiting for another workflow's task. */
             awaits_a_task: boolean;
+            /** @description The variables that the project reads, as such a command has them. A server tells none. */
+            environment: {
+                [key: string]: string | null;
+            };
             /** @description What is wrong with the files as they now are. The last good definitions keep running. */
             problems: components["schemas"]["Diagnostic"][];
         };

@@ -72,3 +72,14 @@ workflows:
             - export: "regions/{{ item.region }}.csv"
       - read: input.csv
       - call: total
+
+  look_up:
+    steps:
+      - { id: orders, read: input.csv }
+      - { id: known, sql: SELECT DISTINCT order_id FROM orders }
+      - from: orders
+        for_each:
+          by: region
+          steps:
+            - sql: SELECT i.* FROM input AS i JOIN known AS k ON i.order_id = k.order_id
+      - call: total
