@@ -114,3 +114,23 @@ def test_a_header_alone_is_an_empty_table(project):
 )
 def test_broken_files_are_refused_with_their_line(project, text, words):
     assert words in refusal(project, text)
+
+
+@pytest.mark.parametrize("last", ["Total,,50", ",Grand total:,50", "SUMME,, 50"])
+def test_a_row_of_totals_is_never_counted_unasked(project, last):
+    error = refusal(project, f"{BODY}{last}\n")
+    assert "holds the sum of `qty`" in error and "`totals: drop`" in error
+    assert read(project, f"{BODY}{last}\n", totals="drop") == TABLE
+    assert column(read(project, f"{BODY}{last}\n", totals="keep"), "qty") == [20, 30, 50]
+
+
+def test_a_last_row_that_is_no_total(project):
+    assert column(read(project, "supplier,qty\nShell,20\nBP,30\nTotal,7\n"), "qty") == [20, 30, 7]
+    assert column(read(project, BODY + "3,Total,50\n"), "qty") == [20, 30, 50]
+    assert read(project, BODY, totals="drop") == TABLE
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_markdown_fences(project, line_end):
+    assert read(project, f"```csv\n{BODY}```\n".replace("\n", line_end)) == TABLE
+    assert read(project, "```\nname\nbolt\n```".replace("\n", line_end)) == [{"name": "bolt"}]

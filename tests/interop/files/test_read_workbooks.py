@@ -127,3 +127,9 @@ def test_files_that_are_not_what_their_name_says(project, contents, name, words)
 def test_the_format_option(project):
     step = source(project, workbook({"Data": ROWS}), "download.bin", format="xlsx")
     assert list(types(project, [step])) == ROWS[0]
+
+
+def test_a_row_of_totals(project):
+    rows = [*ROWS, ["Total", None, 10.25]]
+    assert "holds the sum of `amount`" in refusal(project, workbook({"Data": rows}), "in.xlsx")
+    assert sheet(project, rows, totals="drop") == TABLE

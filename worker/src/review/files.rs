@@ -90,7 +90,7 @@ impl<'a> Files<'a> {
             given.ok().filter(|given| !self.may_change(&given.0, workflow)).map_or(Shape::Unknown, |(path, sheet)| {
                 let key =
                     format!("{path} {sheet:?} {:?}", (step.format, step.delimiter, &step.encoding, step.skip_rows));
-                let options = ReadOptions { sheet, columns: Default::default(), ..step.into() };
+                let options = ReadOptions { sheet, columns: Default::default(), totals: None, ..step.into() };
                 self.known
                     .entry(key)
                     .or_insert_with(|| header(&self.sandbox, &path, step.format, &options).unwrap_or_default())

@@ -32,6 +32,19 @@ pub struct Read {
     pub nulls: Vec<String>,
     /// Lines above the header.
     pub skip_rows: Option<usize>,
+    /// What becomes of a last row that begins with a word such as `Total`.
+    #[serde(default)]
+    pub totals: Totals,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Totals {
+    /// An error, if it holds a column's sum.
+    #[default]
+    Refuse,
+    Drop,
+    Keep,
 }
 
 /// Writes the input table to a file: the whole of it, or nothing.

@@ -28,7 +28,7 @@ pub use databases::{Query, TableCheck, Transaction, WriteMode, WriteTable};
 pub use duration::Duration;
 pub use email::{Attachment, Email, Recipients};
 pub use event::{BUILT_IN_EVENTS, EventType, Watch, Webhook};
-pub use files::{Delimiter, Export, Format, Formulas, Move, Read};
+pub use files::{Delimiter, Export, Format, Formulas, Move, Read, Totals};
 pub use http::{Http, NextPage};
 pub use programs::{Python, PythonType, Script, Shell, Variable};
 pub use rules::{ColumnTest, InSnapshot, Pattern, Rule, RuleGroup, Ruleset, Validate};

@@ -3,7 +3,7 @@
 use csv_nose::{Quote, Sniffer};
 use eddy_spec::config::Format;
 
-use super::{ReadOptions, header, infer};
+use super::{ReadOptions, header, infer, totals};
 use crate::error::bail;
 use crate::grid::{Dialect, Grid, Scanner, line_of, unquote};
 use crate::{Result, Table};
@@ -15,6 +15,11 @@ pub fn read(mut text: String, format: Format, options: &ReadOptions, notes: &mut
     // DOS programs end a file with Ctrl-Z.
     text.truncate(text.trim_end_matches('\u{1a}').len());
     let mut start = text.len() - text.trim_start_matches('\u{feff}').len();
+    // Copied from Markdown, with its fences.
+    if let Some(inside) = text.trim_end().strip_suffix("\n```").filter(|_| text[start..].starts_with("```")) {
+        text.truncate(inside.len() + 1);
+        start = if options.skip_rows.is_some() { start } else { next_line(&text, start) };
+    }
     let mut declared = options.delimiter;
     let first_line = text[start..].split(['\n', '\r']).next().unwrap_or_default();
     if let [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', delimiter] = first_line.trim_matches('"').as_bytes() {
@@ -43,10 +48,10 @@ pub fn read(mut text: String, format: Format, options: &ReadOptions, notes: &mut
     }
     let grid = Grid::index(text, bounds[at + 1], dialect)?;
     if !is_padded {
-        return infer::table(grid, cells, infer::Origin::Csv(delimiter), options);
+        return totals::table(grid, cells, infer::Origin::Csv(delimiter), options);
     }
     let names: Vec<String> = cells.iter().map(|name| unquote(name.trim()).unwrap_or_default().into()).collect();
-    infer::table(infer::rewrite(&grid, |raw| unquote(raw.trim())), &names, infer::Origin::Csv(delimiter), options)
+    totals::table(infer::rewrite(&grid, |raw| unquote(raw.trim())), &names, infer::Origin::Csv(delimiter), options)
 }
 
 fn next_line(text: &str, from: usize) -> usize {

@@ -7,12 +7,13 @@ mod json;
 mod plain;
 mod spelling;
 mod text;
+mod totals;
 mod xlsx;
 
 use std::io::Cursor;
 
 use eddy_events::Type;
-use eddy_spec::config::{Format, Read};
+use eddy_spec::config::{Format, Read, Totals};
 use indexmap::IndexMap;
 use polars::prelude::{ParquetReader, SerReader};
 
@@ -36,6 +37,8 @@ pub struct ReadOptions {
     pub decimal: Option<u8>,
     pub nulls: Vec<String>,
     pub skip_rows: Option<usize>,
+    /// Absent where the user has no way to choose. Every row is then kept.
+    pub totals: Option<Totals>,
 }
 
 impl From<&Read> for ReadOptions {
@@ -49,6 +52,7 @@ impl From<&Read> for ReadOptions {
             decimal: step.decimal.map(|mark| mark.0),
             nulls: step.nulls.clone(),
             skip_rows: step.skip_rows,
+            totals: Some(step.totals),
         }
     }
 }

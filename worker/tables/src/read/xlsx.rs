@@ -6,7 +6,7 @@ use calamine::{DataRef, Reader, SheetVisible, Xlsx};
 use eddy_events::suggest;
 
 use super::plain::float_text;
-use super::{ReadOptions, allowance, header, infer, too_packed, unpack};
+use super::{ReadOptions, allowance, header, infer, too_packed, totals, unpack};
 use crate::error::bail;
 use crate::grid::GridBuilder;
 use crate::{Result, Table};
@@ -162,5 +162,5 @@ fn table(rows: Rows, options: &ReadOptions, notes: &mut Vec<String>) -> Result<T
             bail!("the cells of a row are out of order; open the workbook and save it again");
         }
     }
-    infer::table(grid.finish(), &sample[at], infer::Origin::Typed(vec![false; used.len()]), options)
+    totals::table(grid.finish(), &sample[at], infer::Origin::Typed(vec![false; used.len()]), options)
 }
